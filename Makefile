@@ -3,7 +3,7 @@
 
 LAB := tools/lab
 
-SCRIPTS := bench report test test-hosts shell apply install mail tree export check check-each
+SCRIPTS := bench report test test-hosts test-outside shell apply install mail tree export check check-each check-builds
 
 .PHONY: help tools deb rpm $(SCRIPTS)
 .NOTPARALLEL:
@@ -17,6 +17,7 @@ Run
                                                           RUN=script FABRIC=ib
   make report RESULT=file   print a saved benchmark again     HTML=page
   make test-hosts   install the packages in clean guests, and use them
+  make test-outside rdma-core's tests and NVMe, on stock and patched   T=roce|ib|nvme
   make tools        build rdma_storm and rds_load, into build/
 
 Use the series
@@ -30,6 +31,7 @@ Change the series
   make export       write that tree's commits to patches/ and the view
   make check        export round trip, view, checkpatch, kernel-doc, shellcheck
   make check-each   every patch builds with no new W=1 or sparse warning
+  make check-builds each topic alone, 32-bit, clang, options off, 6.12   T=name
 
 Everywhere
   LINUX=clone|tarball   the base, in place of Debian's     JOBS=n   build jobs

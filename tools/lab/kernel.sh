@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# kernel.sh debug|perf stock|hca|patched: build that kernel unless it is cached,
+# kernel.sh debug|perf|kcsan stock|hca|patched: build that kernel unless it is cached,
 # and print the folder with its bzImage, config and modules.
 
 # shellcheck source=tools/lab/lib.sh
@@ -9,13 +9,16 @@
 . "$LAB/kbuild.sh"
 
 flavour=$1 which=$2
-one_of FLAVOUR "$flavour" debug perf
+one_of FLAVOUR "$flavour" debug perf kcsan
 one_of KERNEL "$which" stock hca patched
 configs=("$LAB"/configs/{common,"$flavour"}.config)
 
 build() {
 	checkout "$SRC" "$commit"
 	configure "${configs[@]}"
+	# KCSAN watches only modules, which all of RDMA is: the rest would be slow, and report its own races.
+	# shellcheck disable=SC2016 # Kbuild's variable
+	[ "$flavour" != kcsan ] || export KCSAN_SANITIZE='$(if $(part-of-module),y,n)'
 	kmake bzImage modules
 	rm -rf "$out.new"
 	kmake INSTALL_MOD_PATH="$out.new" modules_install

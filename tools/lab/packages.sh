@@ -13,6 +13,7 @@ declare -A groups=(
 	[plot]='gnuplot-nox'
 	[deb]='debhelper dpkg-dev libdw-dev cpio dwarves zstd'
 	[rpm]='rpm libdw-dev cpio dwarves zstd'
+	[clang]='clang-19'
 	[check]='shellcheck perl python3 python3-ply python3-git mandoc pkgconf'
 )
 

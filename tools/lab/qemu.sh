@@ -18,9 +18,9 @@ safe_tcg_threads() {
 	if printf '%s\n' 8.1 "$version" | sort -CV; then echo multi; else echo single; fi
 }
 
-# prepare_guest KERNEL_DIR: set $ROOTFS, $TESTS and $ACCEL.
+# prepare_guest KERNEL_DIR [PACKAGE,...]: set $ROOTFS, $TESTS and $ACCEL.
 prepare_guest() {
-	ROOTFS=$("$LAB/rootfs.sh")
+	ROOTFS=$("$LAB/rootfs.sh" "${2:-}")
 	TESTS=$("$LAB/userspace.sh")
 	if [ -z "${ACCEL:-}" ]; then
 		if kvm_works "$1"; then ACCEL=kvm; else ACCEL=tcg; fi

@@ -1,13 +1,14 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Build the guests' root, an unmodified Debian 13, unless it is cached; print its folder.
+# rootfs.sh [PACKAGE,...]: build the guests' root, an unmodified Debian 13 with those
+# packages added, unless it is cached; print its folder.
 
 # shellcheck source=tools/lab/lib.sh
 . "$(dirname "$0")/lib.sh"
 
 packages=kmod,mount,procps,iproute2,iputils-ping,ethtool,jq,mawk
 packages+=,iperf3,ibverbs-providers,ibverbs-utils,rdmacm-utils,perftest
-packages+=,opensm,infiniband-diags,python3,python3-yaml
+packages+=,opensm,infiniband-diags,python3,python3-yaml${1:+,$1}
 root=$CACHE/rootfs-$(digest <<<"$packages")
 
 # Through a tarball, so that the files belong to the caller, root or not.
@@ -18,7 +19,7 @@ build() {
 	mkdir "$root.new"
 	mmdebstrap --variant=essential --include="$packages" --architectures=amd64 \
 		--keyring=/usr/share/keyrings/debian-archive-keyring.gpg \
-		--dpkgopt='path-exclude=/usr/share/'{doc,man,locale}'/*' \
+		--dpkgopt='path-exclude=/usr/share/'{doc,man,locale}'/*' --dpkgopt='path-include=/usr/share/doc/rdma-core*' \
 		trixie - "deb $mirror trixie main" | tar -x -C "$root.new" --no-same-owner --exclude='./dev/*'
 	mkdir -p "$root.new"/{io,lab,opt/tests,usr/lib/modules}
 	mv "$root.new" "$root"
