@@ -13,6 +13,9 @@ benchmark() {
 }
 
 SAMPLES=/io/samples
+# This clock leaps to the next timer while the guest waits for the host's files.
+# shellcheck disable=SC2034 # the selftests' library reads it
+[ "${CLOCK:-}" != instructions ] || DEADLINE=3000
 # shellcheck source=tools/lab/guest/rows.sh
 . "$(dirname "$0")/rows.sh"
 
