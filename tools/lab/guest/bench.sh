@@ -35,6 +35,16 @@ fi
 # shellcheck source=/dev/null
 . /opt/tests/rdma/rds_lib.sh
 make_tmp
+
+# Every RDMA program opens these as it starts. On a host that is served from the
+# page cache, but 9p asks QEMU each time, and the wait would count as work.
+for folder in /etc/libibverbs.d /usr/lib/x86_64-linux-gnu/libibverbs; do
+	cp -rL $folder /run/
+	mount --bind "/run/${folder##*/}" $folder
+done
+cp /etc/ld.so.cache /run/
+mount --bind /run/ld.so.cache /etc/ld.so.cache
+
 for BENCHMARK; do
 	read -ra body <<<"${bodies[$BENCHMARK]}"
 	SECONDS=0
