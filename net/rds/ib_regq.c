@@ -246,7 +246,10 @@ int rds_ib_regq_run(struct rds_ib_device *rds_ibdev, struct ib_send_wr *first)
 
 	generation = regq->generation;
 	down(&regq->callers);
+	/* A device that completes at once then needs no wake-up. */
+	local_bh_disable();
 	ret = ib_post_send(regq->qp, first, &refused);
+	local_bh_enable();
 	if (!ret)
 		wait_for_completion(&wait.done);
 	up(&regq->callers);

@@ -213,6 +213,65 @@ static void attach_while_detaching(void)
 	pthread_join(other, NULL);
 }
 
+static struct ibv_qp *create_writer(void)
+{
+	struct ibv_qp *from = create_qp(IBV_QPT_RC, 256, NULL);
+	struct ibv_qp *to = create_qp(IBV_QPT_RC, 1, NULL);
+
+	connect_to(from, to);
+	connect_to(to, from);
+	return from;
+}
+
+/* In one post. Only the last is signaled. */
+static void post_writes(struct ibv_qp *qp, int count)
+{
+	struct ibv_sge sge = sge_of(mr, 0, 8);
+	struct ibv_send_wr wrs[count];
+	int i;
+
+	for (i = 0; i < count; i++)
+		wrs[i] = (struct ibv_send_wr) {
+			.opcode = IBV_WR_RDMA_WRITE, .sg_list = &sge, .num_sge = 1,
+			.next = &wrs[i + 1], .wr.rdma = { (uintptr_t)buffer + 8, mr->rkey },
+		};
+	wrs[count - 1].next = NULL;
+	wrs[count - 1].send_flags = IBV_SEND_SIGNALED;
+	post_send(qp, wrs[0]);
+}
+
+/* More than the window. The script counts the packets. */
+static void unsignaled_run(void)
+{
+	struct ibv_qp *qp = create_writer();
+
+	post_writes(qp, 200);
+	EXPECT("the last write's status", next_completion(qp).status, IBV_WC_SUCCESS);
+}
+
+/* Nothing is sent twice, so a drain ends only if its last packet is acknowledged. */
+static void drain_in_a_run(void)
+{
+	struct ibv_qp *qp = create_writer();
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+	int i;
+
+	for (i = 0; i < 20; i++) {
+		post_writes(qp, 200);
+		usleep(i * 200);
+		move_qp(qp, (struct ibv_qp_attr) {}, IBV_QPS_SQD, 0);
+		/* A doorbell has an idle requester notice the drain. */
+		post_send(qp, (struct ibv_send_wr) { .opcode = IBV_WR_RDMA_WRITE });
+		alarm(20);
+		while (ibv_query_qp(qp, &attr, IBV_QP_STATE, &init) || attr.sq_draining)
+			usleep(1000);
+		move_qp(qp, (struct ibv_qp_attr) {}, IBV_QPS_RTS, 0);
+		post_send(qp, (struct ibv_send_wr) { .opcode = IBV_WR_RDMA_WRITE });
+		EXPECT("the last write's status", next_completion(qp).status, IBV_WC_SUCCESS);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	if (argc != 4)
@@ -237,6 +296,10 @@ int main(int argc, char **argv)
 		attach_while_detaching();
 	else if (!strcmp(argv[3], "counters_on_the_wire"))
 		counters_on_the_wire();
+	else if (!strcmp(argv[3], "unsignaled_run"))
+		unsignaled_run();
+	else if (!strcmp(argv[3], "drain_in_a_run"))
+		drain_in_a_run();
 	else
 		errx(2, "no case %s", argv[3]);
 	return 0;

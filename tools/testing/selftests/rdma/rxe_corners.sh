@@ -11,6 +11,15 @@ corner()
 	"${IN_A[@]}" rxe_corner "$DEV_A" "$GID" "$1"
 }
 
+# 200 writes, with an acknowledgment for every 66th and for the last.
+few_acknowledgments()
+{
+	corner unsignaled_run
+	expect_eq "the packets" \
+		"$(<"/sys/class/infiniband/$DEV_A/ports/1/hw_counters/rcvd_pkts")" 204
+}
+
 disruptive "can crash an unpatched kernel"
 run_tests "corner "{last_wqe_once,half_a_message,senseless_response,ack_for_an_atomic} \
-	"corner "{counters_on_the_wire,qp1_by_another_number,attach_while_detaching}
+	"corner "{counters_on_the_wire,qp1_by_another_number,attach_while_detaching} \
+	few_acknowledgments "corner drain_in_a_run"

@@ -157,9 +157,34 @@ handled_where_received()
 		ip netns exec "$ns" sh -c 'echo 2 >/sys/class/net/eth0/queues/rx-0/rps_cpus'
 	done
 	confine_workers 1
-	pingpong
+	# Messages of several packets, which take a worker.
+	pingpong -s 3000
 	probe "$1"
 	DEADLINE=$((DEADLINE / 5)) wait_until eval "head -n 500 $TRACE | grep '\[001\].*rdma_$ID'"
+}
+
+# The third flag of a trace line tells a softirq.
+in_softirq()
+{
+	head -n 500 "$TRACE" | grep -E "\] +..s.* rdma_$ID"
+}
+
+small_messages_take_no_worker()
+{
+	pair_rig
+	pingpong
+	probe rxe_receiver
+	DEADLINE=$((DEADLINE / 5)) wait_until in_softirq
+}
+
+on_demand_paging_takes_a_worker()
+{
+	pair_rig
+	defer drop_pair
+	probe rxe_odp_mr_copy
+	pingpong --odp
+	wait_until calls_reach 100
+	expect_status 1 in_softirq
 }
 
 sent_more_than()
@@ -213,4 +238,5 @@ run_tests "multipath "{"4 rc","6 rc","4 uc","4 ud","6 ud"} \
 	{in_a_vrf,rule_on_the_port,rule_on_the_interface}" "{4,6} \
 	"one_transmit_queue "{rc,uc,ud} \
 	"handled_where_received "{rxe_receiver,rxe_completer} \
+	small_messages_take_no_worker on_demand_paging_takes_a_worker \
 	"goes_under_traffic "{gid,device} takes_no_shared_reference

@@ -38,10 +38,10 @@ wire_rig()
 	family "${1:-4}"
 }
 
-# pingpong: endless RC traffic with no flow label on a pair. Sets SERVER.
+# pingpong [OPTION...]: endless RC traffic with no flow label on a pair. Sets SERVER.
 pingpong()
 {
-	local command=(ibv_rc_pingpong -g "$GID" -n 100000000 -s 1 -e)
+	local command=(ibv_rc_pingpong -g "$GID" -n 100000000 -s 1 -e "$@")
 
 	start server "${IN_B[@]}" "${command[@]}" -d "$DEV_B"
 	SERVER=$PID
