@@ -3,7 +3,7 @@
 
 LAB := tools/lab
 
-SCRIPTS := bench report test test-hosts test-outside shell apply install mail tree export check check-each check-builds
+SCRIPTS := bench report test test-hosts test-outside soak shell apply install mail tree export check check-each check-builds
 
 .PHONY: help tools deb rpm $(SCRIPTS)
 .NOTPARALLEL:
@@ -18,6 +18,7 @@ Run
   make report RESULT=file   print a saved benchmark again     HTML=page
   make test-hosts   install the packages in clean guests, and use them
   make test-outside rdma-core's tests and NVMe, on stock and patched   T=roce|ib|nvme
+  make soak         all faults, with allocations failing  MINUTES=30 FLAVOUR=kcsan
   make tools        build rdma_storm and rds_load, into build/
 
 Use the series

@@ -13,7 +13,7 @@ measure() {
 	shift 3
 	rm -rf "$io"
 	mkdir "$io"
-	echo "KERNEL=$which CLOCK=$clock bash /lab/bench.sh $*" >"$io/job"
+	echo "KERNEL=$which CLOCK=$clock RDS_POOL=${RDS_POOL:-} bash /lab/bench.sh $*" >"$io/job"
 	touch "$io/samples"
 	CLOCK=$clock boot "${kernels[$which]}" "$io" "$TIMEOUT"
 	cat "$io/out"
@@ -35,7 +35,7 @@ save() {
 	local which
 	for which in "${wanted[@]}"; do describe_kernel "$which"; done >"$logs/kernels"
 	jq -s -L "$LAB" -f "$LAB/result.jq" --slurpfile kernels "$logs/kernels" \
-		--arg date "$(date -u +%FT%TZ)" --arg command "make bench B=$B RUNS=$RUNS" \
+		--arg date "$(date -u +%FT%TZ)" --arg command "make bench B=$B RUNS=$RUNS${RDS_POOL:+ RDS_POOL=$RDS_POOL}" \
 		--arg project "$(git -C "$TOP" describe --always --dirty 2>/dev/null || true)" \
 		--arg cpu "$(sed -n 's/^model name\s*: //p' /proc/cpuinfo | sort -u)" --argjson cores "$(nproc)" \
 		--argjson memory_mib "$(awk '/^MemTotal/ { print int($2 / 1024) }' /proc/meminfo)" \
@@ -49,6 +49,7 @@ save() {
 
 positive RUNS "${RUNS:=2}"
 positive TIMEOUT "${TIMEOUT:=3600}"
+[ -z "${RDS_POOL:-}" ] || positive RDS_POOL "$RDS_POOL"
 catalogue=$(bash "$LAB/guest/bench.sh" --list)
 case ${B:=headline} in
 list) echo "$catalogue"; exit ;;
@@ -74,7 +75,7 @@ prepare_guest "${kernels[stock]}"
 # An interrupted run of the same plan keeps its finished boots.
 lock bench
 logs=$CACHE/log/bench
-plan=$({ echo "${kernels[*]} $TESTS $ROOTFS $ACCEL ${CPUS:-} $names"; cat "$LAB"/guest/{rows,bench,bench/*}.sh; } | digest)
+plan=$({ echo "${kernels[*]} $TESTS $ROOTFS $ACCEL ${CPUS:-} ${RDS_POOL:-} $names"; cat "$LAB"/guest/{rows,bench,bench/*}.sh; } | digest)
 [ "$(cat "$logs/plan" 2>/dev/null)" = "$plan" ] || rm -rf "$logs"
 mkdir -p "$logs"
 echo "$plan" >"$logs/plan"

@@ -54,7 +54,7 @@ measures() {
 	[ "$KERNEL" = patched ] || options=(--disruptive yes)
 	"${RUN[@]}" --output "$RESULT" "${options[@]}"
 	expect_eq "the network" "$(network)" "$before"
-	expect_json "$RESULT" "(.samples | length) == $((10 + ${#options[@]})) and all(.samples[]; .value > 0)"
+	expect_json "$RESULT" "(.samples | length) == $((11 + ${#options[@]})) and all(.samples[]; .value > 0)"
 }
 
 compares() {
@@ -73,11 +73,14 @@ selftests() {
 
 set -e
 modprobe -a rdma_rxe rdma_ucm
-ip link set eth0 addrgenmode none
-ip address add "192.0.2.$ME/24" dev eth0
-ip link set eth0 up
+modprobe bonding max_bonds=0
+ip link add bond0 type bond mode balance-xor xmit_hash_policy layer3+4
+ip link set bond0 addrgenmode none
+ip link set eth0 master bond0
+ip address add "192.0.2.$ME/24" dev bond0
+ip link set bond0 up
 ip netns attach 1 1
-rdma link add rxe0 type rxe netdev eth0
+rdma link add rxe0 type rxe netdev bond0
 # Stock can miss the first ARP reply.
 meet linked
 wait_until ping -c 1 -W 1 "192.0.2.$OTHER"

@@ -3,9 +3,17 @@
 # RDS: register 4 KiB in a message, have the peer write it, and release it.
 
 # rds_rate frmr|fmr UNIT [SUFFIX]: stock has no FMR.
+#
+# A pool invalidates its released MRs once a fifth of it is dirty. By default that
+# is 70,000 of them, which these runs do not reach. RDS_POOL= makes it smaller.
+#
+# A pool invalidates its used-once MRs when a part of it is dirty. On rxe its
+# default size is 348,000 MRs, so a short run would never get there. The rows
+# with a small pool show the steady state, and "new pool" those first operations.
 rds_rate() {
 	local threads release command
 	[ "$1 $KERNEL" != 'fmr stock' ] || return 0
+	modprobe rds_rdma ${RDS_POOL:+"rds_ib_mr_8k_pool_size=$RDS_POOL"}
 	rds_rig rxe "$1"
 	rds_server 8
 	# Stock warns when a device with MRs goes, so leave it; nothing runs after this.
@@ -15,10 +23,10 @@ rds_rate() {
 			command=("${RDS_CLIENT[@]}" --no-check -s 4096 -o write -m message -r "$release" -T "$threads")
 			next_command
 			note "${command[@]}" -n $((4000 / threads))
-			# The first round fills the pool.
+			# The first round connects, and fills a small pool.
 			timed "${command[@]}" -n $((1000 / threads)) 2>/dev/null
 			timed "${command[@]}" -n $((4000 / threads)) 2>/dev/null
-			row "RDS ${1^^} $release x $threads${3:+, $3}" "$2" higher "$(jq .per_second "$TMP/timed")"
+			row "RDS ${1^^} $release x $threads${RDS_POOL:+/$RDS_POOL}${3:+, $3}" "$2" higher "$(jq .per_second "$TMP/timed")"
 		done
 	done
 }

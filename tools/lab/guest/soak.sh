@@ -1,0 +1,108 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck disable=SC2317 # run_case calls the functions
+# soak.sh debug|kcsan MINUTES: go round all the faults, each under load and with
+# allocations failing. Anything may fail meanwhile; afterwards everything must work.
+
+# shellcheck source=/dev/null
+. /opt/tests/rdma/cm_lib.sh
+# shellcheck source=/dev/null
+. /opt/tests/rdma/rds_lib.sh
+
+FLAVOUR=$1 END=$(($2 * 60))
+FAILERS=(/sys/kernel/debug/{failslab,fail_page_alloc})
+BUDGET=1000000000
+
+# Only allocations that a module asks for, which all of RDMA is.
+aim_failures() {
+	local failer
+	for failer in "${FAILERS[@]}"; do
+		echo 0 >"$failer/verbose"
+		echo N >"$failer/ignore-gfp-wait"
+		echo $BUDGET >"$failer/times"
+		echo 8 >"$failer/stacktrace-depth"
+		echo 0xffffffffa0000000 >"$failer/require-start"
+		echo 0xffffffffff000000 >"$failer/require-end"
+	done
+}
+
+# fail_allocations PERCENT
+fail_allocations() {
+	local failer
+	[ "$FLAVOUR" = debug ] || return 0
+	for failer in "${FAILERS[@]}"; do echo "$1" >"$failer/probability"; done
+}
+
+a_while() { pause "$((1 + RANDOM % 2)).$((RANDOM % 10))"; }
+
+# disturb COMMAND...: then kill the programs whose process ids are in LOAD.
+disturb() {
+	local job
+	defer fail_allocations 0
+	a_while
+	fail_allocations $((1 + RANDOM % 3))
+	a_while
+	"$@"
+	a_while
+	for job in "${LOAD[@]}"; do stop "$job"; done
+	fail_allocations 0
+}
+
+# load COMMAND...: again and again, as a failed allocation may end it.
+load() {
+	# shellcheck disable=SC2016
+	start "load${#LOAD[@]}" unshare --pid --kill-child bash -c 'while :; do "$@"; sleep 0.2; done' - "$@"
+	LOAD+=("$PID")
+}
+
+for file in "$(dirname "$0")"/soak/*.sh; do
+	# shellcheck source=/dev/null
+	. "$file"
+done
+
+nothing_is_left() {
+	wait_until eval "! rdma link show | grep ."
+	echo 1 >/proc/sys/vm/stat_refresh
+	expect_eq "the pinned pages" "$(awk '/^nr_foll_pin_/ { n = $2 - n } END { print n }' /proc/vmstat)" 0
+	[ "$FLAVOUR" != debug ] || expect_no_leaks
+	# Their exit functions warn of what they still have.
+	for module in rds_rdma rds ib_ipoib ib_umad rdma_ucm rdma_cm iw_cm ib_cm siw rdma_rxe ib_uverbs ib_uverbs_support ib_core; do
+		[ ! -d /sys/module/$module ] || wait_until rmmod $module
+	done
+	[ "$FLAVOUR" != debug ] || expect_no_leaks
+}
+
+allocations_have_failed() {
+	local failed=$((2 * BUDGET - $(<"${FAILERS[0]}/times") - $(<"${FAILERS[1]}/times")))
+	echo "total: $failed allocations were made to fail"
+	[ $failed -gt 0 ]
+}
+
+judge() {
+	echo "soak: $*" >/dev/kmsg
+	run_case "$@" >"$TMP/.log" 2>&1
+	sed 's/^/# /' "$TMP/.log"
+	if [ "$CASE_STATUS" = 0 ]; then ktap_test_pass "$*"; else ktap_test_fail "$*"; fi
+}
+
+# seeded NUMBER COMMAND...
+seeded() {
+	RANDOM=$1 LOAD=()
+	"${@:2}"
+}
+
+mapfile -t SCENARIOS < <(printf '%s\n' "${SCENARIOS[@]}" | grep -F "${CASES//,/$'\n'}")
+[ ${#SCENARIOS[@]} != 0 ] || fail "CASES=$CASES matches nothing"
+make_tmp
+if [ "$FLAVOUR" = debug ]; then aim_failures; else echo on >/sys/kernel/debug/kcsan; fi
+for ((turn = 0; SECONDS < END; turn++)); do
+	read -ra words <<<"${SCENARIOS[turn % ${#SCENARIOS[@]}]}"
+	[ "${words[0]}" = storm_through ] || drop_pair
+	judge seeded $((SEED * 1000 + turn)) "${words[@]}"
+done
+echo "# total: $turn turns of ${#SCENARIOS[@]} scenarios in $((SECONDS / 60)) minutes"
+drop_pair
+[ "$FLAVOUR" != debug ] || judge allocations_have_failed
+judge nothing_is_left
+ktap_set_plan $((KTAP_CNT_PASS + KTAP_CNT_FAIL))
+ktap_finished

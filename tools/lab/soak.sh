@@ -1,0 +1,39 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Run guest/soak.sh for MINUTES= on a debugging kernel, and judge it.
+
+# shellcheck source=tools/lab/lib.sh
+. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/lab/qemu.sh
+. "$LAB/qemu.sh"
+# shellcheck source=tools/lab/tally.sh
+. "$LAB/tally.sh"
+
+# Take the reports of the races that known-races lists out of the console.
+drop_known_races() {
+	mv "$io/console" "$io/console.whole"
+	tr -d '\r' <"$io/console.whole" | sed -E 's/\.(isra|constprop|part|cold)(\.[0-9]+)?//g; s/ \[[a-z_]+\]//g' |
+		{ grep -avFf <(sed '/^#/d; /^$/d; s/^/KCSAN: data-race in /' "$LAB/known-races") || true; } >"$io/console"
+	sed -n 's/.*BUG: KCSAN: /new: /p' "$io/console" | sort -u
+}
+
+one_of FLAVOUR "${FLAVOUR:=debug}" debug kcsan
+positive MINUTES "${MINUTES:=30}"
+positive SEED "${SEED:=1}"
+"$LAB/packages.sh" source kernel tools guest
+one_of TCG_THREADS "${TCG_THREADS:=$(safe_tcg_threads)}" single multi
+kernel=$("$LAB/kernel.sh" "$FLAVOUR" patched)
+prepare_guest "$kernel"
+lock "soak-$FLAVOUR"
+io=$CACHE/log/soak-$FLAVOUR
+rm -rf "$io"
+mkdir "$io"
+echo "SEED=$SEED CASES=$(printf %q "${CASES:-}") bash /lab/soak.sh $FLAVOUR $MINUTES" >"$io/job"
+
+say "The output and the console are in $io"
+BOOT_ARGS=kmemleak=on step "Soaking the $FLAVOUR kernel" boot "$kernel" "$io" $((MINUTES * 60 + 1200))
+[ "$FLAVOUR" != kcsan ] || drop_known_races
+tally soak "$io/out" "$(cat "$io/status" 2>/dev/null)" "$(guest_fault "$io")" >"$io/verdicts"
+grep ^FAIL "$io/verdicts" || true
+sed -n 's/^# total: //p' "$io/out"
+summary "$io/verdicts"
