@@ -191,6 +191,21 @@ static void qp1_by_another_number(void)
 	EXPECT("the first reply's transaction", buffer[4096 + GRH_LEN + 15], 7);
 }
 
+static void invalidate_free_window(void)
+{
+	struct ibv_qp *qp = create_qp(IBV_QPT_RC, 4, NULL);
+	struct ibv_mw *mw = ibv_alloc_mw(pd, IBV_MW_TYPE_2);
+
+	if (!mw)
+		err(1, "allocating a window");
+	connect_to(qp, qp);
+	post_send(qp, (struct ibv_send_wr) {
+		.opcode = IBV_WR_LOCAL_INV, .invalidate_rkey = mw->rkey,
+		.send_flags = IBV_SEND_SIGNALED,
+	});
+	EXPECT("the status", next_completion(qp).status, IBV_WC_SUCCESS);
+}
+
 static void *come_and_go(void *qp)
 {
 	union ibv_gid group = { .raw = { 0xff, 0x0e, [15] = 1 } };
@@ -290,6 +305,8 @@ int main(int argc, char **argv)
 		senseless_response();
 	else if (!strcmp(argv[3], "ack_for_an_atomic"))
 		ack_for_an_atomic();
+	else if (!strcmp(argv[3], "invalidate_free_window"))
+		invalidate_free_window();
 	else if (!strcmp(argv[3], "qp1_by_another_number"))
 		qp1_by_another_number();
 	else if (!strcmp(argv[3], "attach_while_detaching"))

@@ -21,5 +21,6 @@ few_acknowledgments()
 
 disruptive "can crash an unpatched kernel"
 run_tests "corner "{last_wqe_once,half_a_message,senseless_response,ack_for_an_atomic} \
+	"corner invalidate_free_window" \
 	"corner "{counters_on_the_wire,qp1_by_another_number,attach_while_detaching} \
 	few_acknowledgments "corner drain_in_a_run"
