@@ -14,7 +14,7 @@ narrow() { awk '{ split(substr($0, 41), cell); printf "%.40s%-11s%10s%10s\n", $0
 
 # The rows that the cover's Figures: line matches, from RESULT= or from the manual.
 figures() {
-	local table
+	local table rows
 	[ -n "$(field Figures)" ] || return 0
 	if [ -n "${RESULT:-}" ]; then
 		table=$("$LAB/report.sh")
@@ -26,9 +26,10 @@ figures() {
 		die "Documentation/results.md does not hold a whole table of 'make bench'."
 	echo
 	grep -m 1 '^row  ' <<<"$table" | narrow
-	grep -E "^($(field Figures))" <<<"$table" | narrow | grep . ||
+	rows=$(grep -E "^($(field Figures))" <<<"$table" | narrow) ||
 		die "${RESULT:-Documentation/results.md} has no row for $TOPIC." "Its cover wants: $(field Figures)"
-	! grep -E "^($(field Figures))" <<<"$table" | cut -c1-40 | grep -q '\*' || echo "*: stock has the software HCA added."
+	echo "$rows"
+	[[ $rows != *'*'* ]] || echo "*: stock has the software HCA added."
 	echo
 }
 
@@ -104,6 +105,8 @@ lab_git -C "$work" config branch.posting.description "$(<"$SCRATCH/letter")"
 GIT_CONFIG_GLOBAL=/dev/null GIT_COMMITTER_NAME=$name GIT_COMMITTER_EMAIL=$email \
 	git -C "$work" format-patch -q -o "$SCRATCH/mail" --cover-letter --cover-from-description=subject --numbered \
 	--thread=shallow --from --no-signature --base="$base" "${options[@]}" "HEAD~${#patches[@]}..posting"
+# b4 0.12 fails on a folded subject.
+perl -0777 -i -pe '1 while s/\A((?:[^\n]+\n)*?Subject: [^\n]*)\n /$1 /' "$SCRATCH"/mail/*.patch
 mkdir -p "$(dirname "$OUT")"
 mv -T "$SCRATCH/mail" "$OUT"
 

@@ -5,13 +5,15 @@
 # shellcheck source=tools/lab/tests/lib.sh
 . "$(dirname "$0")/lib.sh"
 
+LONG='More, under a subject so long that git would fold it onto a second line'
+
 # 20-more depends on 10-toy.
 toy_topics() {
 	toy_project
 	commit author drivers/new.c third
 	git -C author format-patch -q -1 -o "$PWD/project/patches/20-more"
 	printf '%s\n' 'Tree: rdma-rc' 'Depends: none' 'Subject: Toy' '' 'Why.' '' 'Tested on toys.' >project/patches/10-toy/cover.txt
-	printf '%s\n' 'Tree: net-next' 'Depends: 10-toy' 'Figures: plain' 'Subject: More' '' 'Why more.' '' 'Tested on toys.' \
+	printf '%s\n' 'Tree: net-next' 'Depends: 10-toy' 'Figures: plain' "Subject: $LONG" '' 'Why more.' '' 'Tested on toys.' \
 		>project/patches/20-more/cover.txt
 	commit linux scripts/get_maintainer.pl 'print "M <m\@test.invalid>\n"; print "l\@test.invalid\n" if "@ARGV" !~ /--nol /;'
 	git -C linux config user.name 'A Sender'
@@ -41,7 +43,7 @@ cover_has_figures_and_prerequisites() {
 	toy_topics
 	lab mail TOPIC=20-more LINUX="$PWD/linux" VERSION=2 RESULT="$HERE/result-v1.json"
 	tr -s ' ' <project/build/mail/20-more-v2/v2-0000-cover-letter.patch >cover
-	grep -qx 'Subject: \[PATCH net-next v2 0/1\] More' cover
+	grep -qx "Subject: \[PATCH net-next v2 0/1\] $LONG" cover
 	grep -qx 'plain ms 100 25' cover
 	grep -q ^EMULATED cover
 	grep -qx ' 10-toy: Toy' cover
