@@ -6,10 +6,6 @@
 #
 # A pool invalidates its released MRs once a fifth of it is dirty. By default that
 # is 70,000 of them, which these runs do not reach. RDS_POOL= makes it smaller.
-#
-# A pool invalidates its used-once MRs when a part of it is dirty. On rxe its
-# default size is 348,000 MRs, so a short run would never get there. The rows
-# with a small pool show the steady state, and "new pool" those first operations.
 rds_rate() {
 	local threads release command
 	[ "$1 $KERNEL" != 'fmr stock' ] || return 0
