@@ -70,19 +70,20 @@ check_clang() {
 	MAKE_ARGS=()
 }
 
+# Debian 12 and 13 both have it as a package.
 fetch_lts() {
-	private_apt "$1" "$LTS_SUITE" apt-get update
-	private_apt "$1" "$LTS_SUITE" apt-get source --only-source --download-only linux
 	mkdir "$SCRATCH/lts"
-	tar -xf "$(printf '%s\n' "$1/linux_$LTS_SERIES".*.orig.tar.xz | sort -V | tail -n 1)" -C "$SCRATCH/lts" \
-		--strip-components=1 --wildcards --no-wildcards-match-slash \
-		'*/Makefile' '*/drivers/infiniband' '*/include/rdma' '*/net/rds'
+	cd "$SCRATCH"
+	apt-get download "linux-source-$LTS_SERIES" || die "apt cannot get it." "Run 'apt-get update'."
+	dpkg-deb --fsys-tarfile linux-source-*.deb | tar -xO "./usr/src/linux-source-$LTS_SERIES.tar.xz" |
+		tar -xJ -C lts --strip-components=1 --wildcards --no-wildcards-match-slash \
+			'*/Makefile' '*/drivers/infiniband' '*/include/rdma' '*/net/rds'
 }
 
 # In order, each on top of those that applied.
 check_lts() {
 	local patch list=$TOP/Documentation/not-for-$LTS_SERIES.txt
-	step "Fetching Linux $LTS_SERIES" fetch_lts "$CACHE/download-lts"
+	step "Fetching Linux $LTS_SERIES" fetch_lts
 	lab_git init -q "$SCRATCH/lts"
 	for patch in "${PATCHES[@]}"; do
 		grep -qx 'Status: fixes' "${patch%/*}/cover.txt" || continue
