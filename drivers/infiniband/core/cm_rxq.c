@@ -68,19 +68,18 @@ static void peer_work(struct work_struct *work)
 	kfree(peer);
 }
 
-static struct cm_rxq_peer *peer_get(struct cm_rxq *rxq, const union ib_gid *key)
+static struct cm_rxq_peer *peer_find(struct cm_rxq *rxq,
+				     const union ib_gid *key)
 {
-	struct rb_node *node = rb_find(key, &rxq->peers, peer_cmp);
-	struct cm_rxq_peer *peer;
-
 	lockdep_assert_held(&rxq->lock);
 
-	if (node)
-		return rb_entry(node, struct cm_rxq_peer, node);
+	return rb_entry_safe(rb_find(key, &rxq->peers, peer_cmp),
+			     struct cm_rxq_peer, node);
+}
 
-	peer = kmalloc_obj(*peer, GFP_ATOMIC | __GFP_NOWARN);
-	if (!peer)
-		return NULL;
+static void peer_add(struct cm_rxq *rxq, struct cm_rxq_peer *peer,
+		     const union ib_gid *key)
+{
 	peer->key = *key;
 	peer->rxq = rxq;
 	peer->count = 0;
@@ -88,26 +87,44 @@ static struct cm_rxq_peer *peer_get(struct cm_rxq *rxq, const union ib_gid *key)
 	INIT_WORK(&peer->work, peer_work);
 	rb_add(&peer->node, &rxq->peers, peer_less);
 	queue_work(rxq->wq, &peer->work);
-	return peer;
 }
 
 /* Process context. Return: 0, -ENODEV once stopped, or -ENOBUFS. */
 int cm_rxq_add(struct cm_rxq *rxq, const union ib_gid *sender,
 	       struct list_head *message, bool is_request)
 {
-	struct cm_rxq_peer *peer;
+	struct cm_rxq_peer *peer, *new = NULL;
+	int ret = 0;
 
-	guard(spinlock)(&rxq->lock);
-	if (rxq->stopped)
-		return -ENODEV;
+	spin_lock(&rxq->lock);
+	peer = peer_find(rxq, sender);
+	if (!peer) {
+		spin_unlock(&rxq->lock);
+		new = kmalloc_obj(*new);
+		if (!new)
+			return -ENOBUFS;
+		spin_lock(&rxq->lock);
+		peer = peer_find(rxq, sender);
+	}
 
-	peer = peer_get(rxq, sender);
-	if (!peer || peer->count >= (is_request ? CM_RXQ_LIMIT : CM_RXQ_MAX))
-		return -ENOBUFS;
-
+	if (rxq->stopped) {
+		ret = -ENODEV;
+		goto out;
+	}
+	if (!peer) {
+		swap(peer, new);
+		peer_add(rxq, peer, sender);
+	}
+	if (peer->count >= (is_request ? CM_RXQ_LIMIT : CM_RXQ_MAX)) {
+		ret = -ENOBUFS;
+		goto out;
+	}
 	list_add_tail(message, &peer->messages);
 	peer->count++;
-	return 0;
+out:
+	spin_unlock(&rxq->lock);
+	kfree(new);
+	return ret;
 }
 
 void cm_rxq_init(struct cm_rxq *rxq, struct workqueue_struct *wq,
