@@ -35,7 +35,7 @@ perftest_verb() {
 
 sent_on() { (cd /sys/class/net && cat "${@/%//statistics/tx_packets}") | jq -sc .; }
 
-# Where the netdev's counters include RDMA, as on rxe, they show the spread over a bond.
+# A netdev's counters include RDMA only on a software device.
 over_bond() {
 	local links before
 	read -ra links <"/sys/class/net/$NETDEV/bonding/slaves"
@@ -118,14 +118,14 @@ wait $! || die "no connection to ${OPT[peer]}: $(result '.failures[0] | "\(.caus
 
 busy=1
 may_hold_rtnl || { busy=; say "Leaving out the storm with RTNL busy; root can have it with --disruptive yes."; }
-trap '[ ! -s "$SAMPLES" ] || save; exit 130' INT TERM
+trap '[ ! -s "$SAMPLES" ] || save; exit 130' HUP INT TERM
 for run in $(seq "${OPT[runs]}"); do
 	say "Run $run of ${OPT[runs]}"
 	for verb in write read send; do measure perftest-$verb perftest_verb $verb; done
 	measure storm-held held_rows
 	measure storm-fresh fresh_rows
 	[ -z "$busy" ] || measure storm-rtnl with_rtnl_busy
-	[ ! -e "/sys/class/net/$NETDEV/bonding" ] || measure spread-bond over_bond
+	[[ ! -e /sys/class/net/$NETDEV/bonding || $(driver_of "${OPT[device]}") != @(rxe|siw) ]] || measure spread-bond over_bond
 done
 save
 ! grep -q '"error":true' "$SAMPLES" || { say "Some measurements failed; see above."; exit 1; }

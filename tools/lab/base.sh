@@ -28,12 +28,15 @@ from_kernel_org() {
 
 # Set $tarball.
 download() {
-	local version
+	local version=
 	need_space "$CACHE" 200 "the kernel tarball"
-	step "Reading Debian's source index" private_apt "$DL" "$BASE_SUITE" apt-get update
-	version=$(debian_version) || version=
+	mkdir -p "$DL"
+	if command -v apt-get >/dev/null; then
+		step "Reading Debian's source index" private_apt "$DL" "$BASE_SUITE" apt-get update
+		version=$(debian_version) || version=
+	fi
 	if [ -z "$version" ]; then
-		say "Notice: Debian has no Linux $BASE_SERIES; taking kernel.org's."
+		say "Notice: apt has no Linux $BASE_SERIES; taking kernel.org's."
 		step "Downloading Linux $BASE_VERSION" from_kernel_org
 		tarball=$DL/linux-$BASE_VERSION.tar.xz
 		return

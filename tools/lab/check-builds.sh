@@ -24,9 +24,9 @@ compile() {
 	kmake "${MAKE_ARGS[@]}" KCONFIG_ALLCONFIG="$OBJ/wanted.config" allnoconfig
 	[ -z "${OFF:-}" ] || ! grep -E "^CONFIG_($OFF)=" "$OBJ/.config" || die "that option is still on."
 	while read -r file; do
-		! is_built "$file" || objects+=("${file%.c}.o")
+		if is_built "$file"; then objects+=("${file%.c}.o"); else echo "Not in this configuration: $file"; fi
 	done < <(sed -n 's|^diff --git a/.* b/\(.*\.c\)$|\1|p' "$@" | grep -v ^tools/ | sort -u)
-	[ ${#objects[@]} != 0 ] || return 0
+	[ ${#objects[@]} != 0 ] || die "none of the files is in this configuration."
 	kmake "${MAKE_ARGS[@]}" "${objects[@]}"
 	echo "${#objects[@]} files"
 	# A 64-bit division compiles on 32-bit x86, and then does not link.

@@ -12,6 +12,7 @@ CACHE=$(realpath -m "${LAB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/rdma-lab}")
 TREE=$(realpath -m "${TREE:-$TOP/linux}")
 REPO=$CACHE/linux.git
 LOCKS=()
+unset ANY_SKIP
 JOBS=${JOBS:-$(nproc)}
 
 # Our make variables and flags mean other things to the kernel's makefiles.

@@ -39,16 +39,23 @@ letter() {
 	text=$(sed '1,/^$/d' "$cover")
 	sed '/^Tested on/,$d' <<<"$text"
 	figures
-	[ "$closure" = "$TOPIC" ] || {
+	[ ${#lacking[@]} = 0 ] || {
 		echo "This depends on these series, whose patch IDs are at the end:"
-		for topic in $closure; do
-			[ "$topic" = "$TOPIC" ] || echo "  $topic: $(cover=$TOP/patches/$topic/cover.txt field Subject)"
+		for topic in $(printf '%s\n' "${lacking[@]}" | uniq); do
+			echo "  $topic: $(cover=$TOP/patches/$topic/cover.txt field Subject)"
 		done
 		echo
 	}
+	echo "Tests ran with all of this project's series applied. By itself, this"
+	echo "one was only compiled."
+	echo
 	sed -n '/^Tested on/,$p' <<<"$text"
 }
 
+# The person who signs a patch off is its author.
+as_sender() { AUTHOR="$name <$email>" perl -0777 -pe 's/^From: .*\n( .*\n)*/From: $ENV{AUTHOR}\n/m'; }
+
+# Also note in lacking[] the dependencies that the clone does not have.
 commit_topics() {
 	local topic patch
 	lab_git clone -q --shared --no-checkout "$LINUX" "$work" 2>/dev/null
@@ -58,10 +65,13 @@ commit_topics() {
 	for topic in $closure; do
 		for patch in "$TOP/patches/$topic"/*.patch; do
 			before=$(lab_git -C "$work" rev-parse HEAD)
-			lab_git -C "$work" am -q -3 "$patch" >&2 ||
-				die "${patch#"$TOP"/} conflicts with $LINUX." "Rebase the series onto that tree first."
-			[[ $topic != "$TOPIC" || $before != "$(lab_git -C "$work" rev-parse HEAD)" ]] ||
+			as_sender <"$patch" | lab_git -C "$work" am -q -3 >&2 ||
+				die "${patch#"$TOP"/} conflicts with $LINUX." "Documentation/submitting.md says how to go on."
+			if [ "$before" != "$(lab_git -C "$work" rev-parse HEAD)" ]; then
+				[ "$topic" = "$TOPIC" ] || lacking+=("$topic")
+			elif [ "$topic" = "$TOPIC" ]; then
 				die "$LINUX already has ${patch#"$TOP"/}." "Check out the tree that it should be applied to."
+			fi
 		done
 	done
 }
@@ -91,8 +101,9 @@ base=$(git -C "$LINUX" rev-parse HEAD)
 patches=("$TOP/patches/$TOPIC"/*.patch)
 scratch
 work=$SCRATCH/work
-{ field Subject; echo; letter; } >"$SCRATCH/letter"
+lacking=()
 commit_topics
+{ field Subject; echo; letter; } >"$SCRATCH/letter"
 
 recipients --nol --nor >"$SCRATCH/to"
 recipients | grep -vxFf "$SCRATCH/to" >"$SCRATCH/cc" || true

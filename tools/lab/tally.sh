@@ -4,8 +4,9 @@
 
 # tally NAME OUTPUT STATUS FAULT: print "PASS|FAIL|SKIP name: case", a line per case.
 # A program that prints no KTAP is one case, judged by its exit status.
+# A skip fails, unless expected-skips lists it or ANY_SKIP is set.
 tally() {
-	awk -v name="$1" -v status="$3" -v fault="$4" -v skips="$LAB/expected-skips" '
+	awk -v name="$1" -v status="$3" -v fault="$4" -v skips="$LAB/expected-skips" -v any="${ANY_SKIP:-}" '
 		function verdict(word, text) {
 			print word, name (text == "" ? "" : ": " text)
 			failed += word == "FAIL"
@@ -13,6 +14,8 @@ tally() {
 		function skip(text, why) {
 			if ((name ": " text) in expected)
 				verdict("SKIP", text)
+			else if (any)
+				verdict("SKIP", text why)
 			else
 				verdict("FAIL", text " (unexpected skip" why ")")
 		}

@@ -35,6 +35,9 @@ fail_allocations() {
 
 a_while() { pause "$((1 + RANDOM % 2)).$((RANDOM % 10))"; }
 
+# shows cm_id|qp PATTERN
+shows() { rdma resource show "$1" | grep -q "$2"; }
+
 # disturb COMMAND...: then kill the programs whose process ids are in LOAD.
 disturb() {
 	local job
@@ -95,7 +98,7 @@ mapfile -t SCENARIOS < <(printf '%s\n' "${SCENARIOS[@]}" | grep -F "${CASES//,/$
 [ ${#SCENARIOS[@]} != 0 ] || fail "CASES=$CASES matches nothing"
 make_tmp
 if [ "$FLAVOUR" = debug ]; then aim_failures; else echo on >/sys/kernel/debug/kcsan; fi
-for ((turn = 0; SECONDS < END; turn++)); do
+for ((turn = 0; SECONDS < END || turn < ${#SCENARIOS[@]}; turn++)); do
 	read -ra words <<<"${SCENARIOS[turn % ${#SCENARIOS[@]}]}"
 	[ "${words[0]}" = storm_through ] || drop_pair
 	judge seeded $((SEED * 1000 + turn)) "${words[@]}"

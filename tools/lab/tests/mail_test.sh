@@ -36,7 +36,7 @@ posting_applies() {
 
 	(eval "$(grep -E '^  (cd|git interpret)' log)")
 	git -C linux am -q "$PWD"/the\ mail/000[12]-*
-	expect_eq "$(git -C linux log -2 --format='%an %(trailers:separator=)' | uniq)" 'test Signed-off-by: A Sender <sender@test.invalid>'
+	expect_eq "$(git -C linux log -2 --format='%an %(trailers:separator=)' | uniq)" 'A Sender Signed-off-by: A Sender <sender@test.invalid>'
 }
 
 cover_has_figures_and_prerequisites() {

@@ -33,11 +33,24 @@ link_flap() {
 	ip -n "$NS_A" link set eth0 up
 }
 
+# The load is killed in mid-storm, and the CM goes under live devices.
+unloading() {
+	local job
+	for job in "${LOAD[@]}"; do stop "$job"; done
+	LOAD=()
+	! grep -q '^rds_rdma ' /proc/modules || wait_until rmmod rds_rdma
+	! grep -q '^ib_ipoib ' /proc/modules || rmmod ib_ipoib
+	for job in rdma_ucm rdma_cm iw_cm ib_cm; do wait_until rmmod $job; done
+	fail_allocations 0
+	modprobe rdma_ucm
+}
+
 # storm_through rxe|siw FAULT
 storm_through() {
 	rdma_pair "$1"
 	load "${IN_B[@]}" rdma_storm --server -L 2 --backlog 16
 	load "${STORM[@]}" -L 2 -P 2 -C 40 -w 8 -M 3000 -t 3
+	wait_until shows cm_id 'state CONNECT'
 	disturb "$2"
 
 	case $2 in
@@ -50,5 +63,5 @@ storm_through() {
 	good_storm -L 2 -P 2 -C 3 -M 3000 --port 7500
 }
 
-SCENARIOS+=("storm_through rxe "{kills,loss,fresh_processes,unread_events,overflow,dead_peers,cold_caches,rtnl_busy,link_flap,deletion})
+SCENARIOS+=("storm_through rxe "{kills,loss,fresh_processes,unread_events,overflow,dead_peers,cold_caches,rtnl_busy,link_flap,unloading,deletion})
 SCENARIOS+=("storm_through siw "{kills,loss,overflow,link_flap,deletion})

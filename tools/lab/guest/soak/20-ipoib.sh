@@ -14,6 +14,7 @@ ipoib_through() {
 		LOAD=()
 		load "${IN_A[@]}" ping -q -i 0.1 -s 20000 "$IP_B"
 		load "${IN_A[@]}" ping -q -i 0.1 -s 3000 10.1.0.2
+		wait_until shows qp 'type RC'
 		disturb "$fault"
 
 		# Events are lost if their work cannot be allocated, so send them again.

@@ -12,6 +12,7 @@ rds_through() {
 		LOAD=()
 		load rds_load -b "$RDS_B" -T 2
 		load "${RDS_CLIENT[@]}" -T 2 -s 20000 -n 20 -t 3
+		wait_until shows cm_id 'state CONNECT'
 		disturb "$fault"
 		expect_status 1 grep '"wrong": *[1-9]' "$TMP/load1"
 
