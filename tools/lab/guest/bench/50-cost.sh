@@ -64,9 +64,21 @@ read_cost() {
 	row "64 B RDMA read" kinstr lower "$(jq -n "1 / $(perftest_column 5)")"
 }
 
+# perftest can only poll for a write, and that would be counted.
+bulk_cost() {
+	local verb
+	rdma_pair
+	pin_neighbours
+	for verb in read send; do
+		perftest "ib_${verb}_bw" -e -s 65536 -n 1000 -t 16
+		row "64 KiB $verb" kinstr lower "$(jq -n "1 / $(perftest_column 5)")"
+	done
+}
+
 benchmark cost-storm headline instructions storm_cost 125
 benchmark cost-storm-10000 extra instructions storm_cost 1250
 benchmark memory-1000 extra instructions storm_memory 125
 benchmark memory-10000 extra instructions storm_memory 1250
 benchmark unread-events extra instructions unread_events
 benchmark cost-read headline instructions read_cost
+benchmark cost-bulk extra instructions bulk_cost

@@ -163,28 +163,36 @@ handled_where_received()
 	DEADLINE=$((DEADLINE / 5)) wait_until eval "head -n 500 $TRACE | grep '\[001\].*rdma_$ID'"
 }
 
-# The third flag of a trace line tells a softirq.
-in_softirq()
+# probe_with_stack FUNCTION: a line's flags would not do, as a probe is an NMI.
+probe_with_stack()
 {
-	head -n 500 "$TRACE" | grep -E "\] +..s.* rdma_$ID"
+	probe "$1"
+	echo 1 >"${TRACE%/*}/options/stacktrace"
+	: >"$TRACE"
+}
+
+called_from()
+{
+	head -n 500 "$TRACE" | grep -m 1 "=> $1"
 }
 
 small_messages_take_no_worker()
 {
 	pair_rig
 	pingpong
-	probe rxe_receiver
-	DEADLINE=$((DEADLINE / 5)) wait_until in_softirq
+	probe_with_stack rxe_receiver
+	DEADLINE=$((DEADLINE / 5)) wait_until called_from rxe_rcv
 }
 
 on_demand_paging_takes_a_worker()
 {
 	pair_rig
 	defer drop_pair
-	probe rxe_odp_mr_copy
+	probe_with_stack rxe_odp_mr_copy
 	pingpong --odp
 	wait_until calls_reach 100
-	expect_status 1 in_softirq
+	called_from worker_thread
+	expect_status 1 called_from rxe_rcv
 }
 
 sent_more_than()
