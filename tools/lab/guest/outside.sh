@@ -14,18 +14,17 @@ pyverbs() {
 	rm tests/test_{mlx5,efa,cuda}*
 	PYTHONPATH=tests python3 -c 'import args_parser, pytest; args_parser.parser.parse_args()
 import tests.args_parser as own; own.parser.args = args_parser.parser.args
-pytest.main("--forked --timeout=120 -v -p no:cacheprovider --assert=plain --tb=short tests".split())' --dev "$1" |
+pytest.main("--forked --timeout=120 -v -p no:cacheprovider --assert=plain --tb=short tests".split())' --dev "$@" |
 		tee /io/pytest | awk '$1 ~ /::/ && $2 ~ /^(PASSED|FAILED|ERROR|SKIPPED)$/ { print $2, $1; fflush() }' >/io/verdicts
 }
 
 roce() {
 	add_cable
 	ip address add "$IP_A/24" dev "$CABLE_A"
-	ip address add "$IP6_A/64" dev "$CABLE_A" nodad
 	need_modules rdma_rxe rdma_ucm
 	add_hca "$HCA_A" "$CABLE_A" rxe
-	wait_until has_gid "$HCA_A" ^2001
-	pyverbs "$HCA_A"
+	wait_until has_gid "$HCA_A" ffff:c000
+	pyverbs "$HCA_A" --gid "$(basename "$(grep -ls ffff:c000 "$PORT_A"/gids/[0-7])")"
 }
 
 ib() {

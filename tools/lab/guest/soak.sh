@@ -36,7 +36,7 @@ fail_allocations() {
 a_while() { pause "$((1 + RANDOM % 2)).$((RANDOM % 10))"; }
 
 # shows cm_id|qp PATTERN
-shows() { rdma resource show "$1" | grep -q "$2"; }
+shows() { rdma resource show "$1" | grep "$2"; }
 
 # disturb COMMAND...: then kill the programs whose process ids are in LOAD.
 disturb() {

@@ -49,7 +49,7 @@ unloading() {
 storm_through() {
 	rdma_pair "$1"
 	load "${IN_B[@]}" rdma_storm --server -L 2 --backlog 16
-	load "${STORM[@]}" -L 2 -P 2 -C 40 -w 8 -M 3000 -t 3
+	load "${STORM[@]}" -L 2 -P 2 -C 40 -w 8 -M 3000 -t 20
 	wait_until shows cm_id 'state CONNECT'
 	disturb "$2"
 
