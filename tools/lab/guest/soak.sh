@@ -48,6 +48,7 @@ disturb() {
 	"$@"
 	a_while
 	for job in "${LOAD[@]}"; do stop "$job"; done
+	LOAD=()
 	fail_allocations 0
 }
 

@@ -11,7 +11,6 @@ ipoib_through() {
 	ib_fabric connected
 	add_child 1
 	for fault; do
-		LOAD=()
 		load "${IN_A[@]}" ping -q -i 0.1 -s 20000 "$IP_B"
 		load "${IN_A[@]}" ping -q -i 0.1 -s 3000 10.1.0.2
 		wait_until shows qp 'type RC'

@@ -9,7 +9,6 @@ rds_through() {
 	local fault
 	rds_rig "$1" "$2"
 	for fault in "${@:3}"; do
-		LOAD=()
 		load rds_load -b "$RDS_B" -T 2
 		load "${RDS_CLIENT[@]}" -T 2 -s 20000 -n 20 -t 3
 		wait_until shows cm_id 'state CONNECT'
