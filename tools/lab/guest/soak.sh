@@ -64,10 +64,15 @@ for file in "$(dirname "$0")"/soak/*.sh; do
 	. "$file"
 done
 
+pinned() {
+	echo 1 >/proc/sys/vm/stat_refresh
+	awk '/^nr_foll_pin_/ { n = $2 - n } END { print -n + 0 }' /proc/vmstat
+}
+
+nothing_is_pinned() { expect_eq "the pinned pages" "$(pinned)" 0; }
+
 nothing_is_left() {
 	wait_until eval "! rdma link show | grep ."
-	echo 1 >/proc/sys/vm/stat_refresh
-	expect_eq "the pinned pages" "$(awk '/^nr_foll_pin_/ { n = $2 - n } END { print n }' /proc/vmstat)" 0
 	[ "$FLAVOUR" != debug ] || expect_no_leaks
 	# Their exit functions warn of what they still have.
 	for module in rds_rdma rds ib_ipoib ib_umad rdma_ucm rdma_cm iw_cm ib_cm siw rdma_rxe ib_uverbs ib_uverbs_support ib_core; do
@@ -86,6 +91,7 @@ judge() {
 	echo "soak: $*" >/dev/kmsg
 	run_case "$@" >"$TMP/.log" 2>&1
 	sed 's/^/# /' "$TMP/.log"
+	echo "# $(pinned) pages are pinned"
 	if [ "$CASE_STATUS" = 0 ]; then ktap_test_pass "$*"; else ktap_test_fail "$*"; fi
 }
 
@@ -107,6 +113,8 @@ done
 echo "# total: $turn turns of ${#SCENARIOS[@]} scenarios in $((SECONDS / 60)) minutes"
 drop_pair
 [ "$FLAVOUR" != debug ] || judge allocations_have_failed
+judge nothing_is_pinned
 judge nothing_is_left
+echo "# total: $(pinned) pages pinned without the modules"
 ktap_set_plan $((KTAP_CNT_PASS + KTAP_CNT_FAIL))
 ktap_finished
