@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * rxe_corner DEVICE GID_INDEX CASE
+ * rxe_corner DEVICE GID_INDEX CASE [PEER_DEVICE]
  *
- * Corners of the transport, reached with QPs of one RoCE device.
+ * Corners of the transport, reached with QPs of one RoCE device unless a case
+ * needs a link.
  */
 
 #include <fcntl.h>
@@ -287,10 +288,70 @@ static void drain_in_a_run(void)
 	}
 }
 
+static struct ibv_send_wr fenced_read(struct ibv_sge *sge, struct ibv_mr *source)
+{
+	return (struct ibv_send_wr) {
+		.opcode = IBV_WR_RDMA_READ, .sg_list = sge, .num_sge = 1,
+		.send_flags = IBV_SEND_FENCE | IBV_SEND_SIGNALED,
+		.wr.rdma = { (uintptr_t)buffer + 8, source->rkey },
+	};
+}
+
+/* The responder is not ready for the first copy. */
+static void fence_in_a_retry(void)
+{
+	struct ibv_qp *from = create_qp(IBV_QPT_RC, 4, NULL), *to = create_qp(IBV_QPT_RC, 4, NULL);
+	struct ibv_sge sge = sge_of(mr, 0, 8);
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+
+	start_qp(from, (struct ibv_qp_attr) {
+		.ah_attr = path, .dest_qp_num = to->qp_num, .max_rd_atomic = 1,
+		.timeout = 18, .retry_cnt = 7,
+	});
+	buffer[8] = 42;
+	post_send(from, fenced_read(&sge, mr));
+	alarm(40);
+	while (ibv_query_qp(from, &attr, IBV_QP_SQ_PSN, &init) || !attr.sq_psn)
+		usleep(1000);
+	connect_to(to, from);
+	EXPECT("the read's status", next_completion(from).status, IBV_WC_SUCCESS);
+	EXPECT("its data", buffer[0], 42);
+}
+
+/* The first response opens the fence from the softirq that received it. */
+static void fence_after_a_read(const char *peer)
+{
+	struct ibv_qp *from = create_qp(IBV_QPT_RC, 4, NULL), *to;
+	struct ibv_sge sge = sge_of(mr, 0, 8);
+	struct ibv_send_wr first, second;
+	struct ibv_cq *own_cq = cq;
+	int i;
+
+	open_device(peer);
+	to = create_qp(IBV_QPT_RC, 4, NULL);
+	cq = own_cq;
+	connect_to(to, from);
+	if (ibv_query_gid(pd->context, 1, path.grh.sgid_index, &path.grh.dgid))
+		errx(1, "%s lacks that GID", peer);
+	connect_to(from, to);
+
+	second = fenced_read(&sge, register_buffer(buffer, sizeof(buffer)));
+	first = second;
+	first.send_flags = 0;
+	first.next = &second;
+	for (i = 1; i <= 100; i++) {
+		buffer[8] = i;
+		post_send(from, first);
+		EXPECT("the fenced read's status", next_completion(from).status, IBV_WC_SUCCESS);
+		EXPECT("its data", buffer[0], i);
+	}
+}
+
 int main(int argc, char **argv)
 {
-	if (argc != 4)
-		errx(2, "usage: rxe_corner DEVICE GID_INDEX CASE");
+	if (argc != 4 && argc != 5)
+		errx(2, "usage: rxe_corner DEVICE GID_INDEX CASE [PEER_DEVICE]");
 	open_device(argv[1]);
 	mr = register_buffer(buffer, sizeof(buffer));
 	path.grh.sgid_index = atoi(argv[2]);
@@ -317,6 +378,10 @@ int main(int argc, char **argv)
 		unsignaled_run();
 	else if (!strcmp(argv[3], "drain_in_a_run"))
 		drain_in_a_run();
+	else if (!strcmp(argv[3], "fence_in_a_retry"))
+		fence_in_a_retry();
+	else if (!strcmp(argv[3], "fence_after_a_read") && argv[4])
+		fence_after_a_read(argv[4]);
 	else
 		errx(2, "no case %s", argv[3]);
 	return 0;

@@ -19,8 +19,14 @@ few_acknowledgments()
 		"$(<"/sys/class/infiniband/$DEV_A/ports/1/hw_counters/rcvd_pkts")" 204
 }
 
+fence_after_a_read()
+{
+	pair_rig
+	"${IN_A[@]}" rxe_corner "$DEV_A" "$GID" fence_after_a_read "$DEV_B"
+}
+
 disruptive "can crash an unpatched kernel"
 run_tests "corner "{last_wqe_once,half_a_message,senseless_response,ack_for_an_atomic} \
 	"corner invalidate_free_window" \
 	"corner "{counters_on_the_wire,qp1_by_another_number,attach_while_detaching} \
-	few_acknowledgments "corner drain_in_a_run"
+	few_acknowledgments "corner "{drain_in_a_run,fence_in_a_retry} fence_after_a_read
