@@ -131,12 +131,16 @@ bad_usage_is_refused()
 		setpriv --bounding-set -ipc_lock "${client[@]}" -M 4096
 }
 
+# On older kernels, two siw devices can make the host's wildcard listens fail.
+siw=()
+[ "${RDMA_TESTS_DISRUPT:-}" != 1 ] || siw=("shape siw -M 100000")
+
 run_tests bad_usage_is_refused \
 	"shape rxe -m hold -M 5000" \
 	"shape rxe -m churn -M 1 -c $IP6_B" \
 	"shape rxe -m fresh" \
 	"shape rxe --no-qp" \
-	"shape siw -M 100000" \
+	"${siw[@]}" \
 	held_connections_coexist dropped_connections_are_failures \
 	failures_have_causes \
 	dead_server_ends_the_run retries_are_counted
