@@ -10,7 +10,7 @@
 field() { sed -n "1,/^\$/s/^$1: //p" "$cover"; }
 
 # Of a table's line, keep the name, the unit, stock and patched.
-narrow() { awk '{ split(substr($0, 41), cell); printf "%.40s%-11s%10s%10s\n", $0, cell[1], cell[3], cell[4] }'; }
+narrow() { awk '{ split(substr($0, 52), cell); printf "%.51s%10s%10s\n", $0, cell[2], cell[3] }'; }
 
 # The rows that the cover's Figures: line matches, from RESULT= or from the manual.
 figures() {
@@ -55,6 +55,9 @@ letter() {
 # The person who signs a patch off is its author.
 as_sender() { AUTHOR="$name <$email>" perl -0777 -pe 's/^From: .*\n( .*\n)*/From: $ENV{AUTHOR}\n/m'; }
 
+# merged PATCH: the clone's recent history has its subject. It may not apply a second time.
+merged() { grep -qxF "$(lab_git -C "$work" mailinfo /dev/null /dev/null <"$1" | sed -n 's/^Subject: //p')" "$SCRATCH/subjects"; }
+
 # Also note in lacking[] the dependencies that the clone does not have.
 commit_topics() {
 	local topic patch
@@ -62,10 +65,11 @@ commit_topics() {
 	for topic in $closure; do sed -n 's|^diff --git a/.* b/|/|p' "$TOP/patches/$topic"/*.patch; done |
 		lab_git -C "$work" sparse-checkout set --no-cone --stdin
 	lab_git -C "$work" checkout -q --detach "$base"
+	lab_git -C "$work" log -n 50000 --format=%s >"$SCRATCH/subjects"
 	for topic in $closure; do
 		for patch in "$TOP/patches/$topic"/*.patch; do
 			before=$(lab_git -C "$work" rev-parse HEAD)
-			as_sender <"$patch" | lab_git -C "$work" am -q -3 >&2 ||
+			merged "$patch" || as_sender <"$patch" | lab_git -C "$work" am -q -3 >&2 ||
 				die "${patch#"$TOP"/} conflicts with $LINUX." "Documentation/submitting.md says how to go on."
 			if [ "$before" != "$(lab_git -C "$work" rev-parse HEAD)" ]; then
 				[ "$topic" = "$TOPIC" ] || lacking+=("$topic")
@@ -123,7 +127,7 @@ mv -T "$SCRATCH/mail" "$OUT"
 
 say "The posting is in $OUT, for $(field Tree) at $(git -C "$LINUX" log -1 --format='%h ("%s")').
 Nothing was sent, and no patch has a Signed-off-by: only you can certify the DCO.
-Review every patch. Then:
+Review every patch, and add to the cover where the tests can be fetched. Then:
 
   cd $(printf %q "$OUT")
   git interpret-trailers --in-place --trailer \"Signed-off-by: $name <$email>\" \$(ls | sed 1d)

@@ -50,6 +50,29 @@ cover_has_figures_and_prerequisites() {
 	expect_eq "$(grep -c '^prerequisite-patch-id: ' cover)" 2
 }
 
+unit_of_two_words_keeps_its_columns() {
+	toy_topics
+	jq '(.rows[] | select(.name == "plain")).unit = "x fair"' "$HERE/result-v1.json" >result
+	lab mail TOPIC=20-more LINUX="$PWD/linux" OUT="$PWD/mail" RESULT="$PWD/result"
+	tr -s ' ' <mail/0000-* | grep -x 'plain x fair 100 25'
+}
+
+# Its last patch has changed what its first one made.
+merged_dependency_is_left_out() {
+	toy_topics
+	git -C author format-patch -q -1 --start-number 3 -o "$PWD/project/patches/10-toy"
+	rm project/patches/20-more/*.patch
+	git -C author config user.name test
+	git -C author config user.email test@test.invalid
+	commit author drivers/new.c fourth
+	git -C author format-patch -q -1 -o "$PWD/project/patches/20-more"
+	git -C linux am -q "$PWD"/project/patches/10-toy/*.patch
+	lab mail TOPIC=20-more LINUX="$PWD/linux" OUT="$PWD/mail" RESULT="$HERE/result-v1.json"
+	expect_eq "$(grep -c 'prerequisite-patch-id\|10-toy' mail/0000-*)" 0
+	git -C linux am -q "$PWD"/mail/0001-*
+	refused 'already has' mail TOPIC=10-toy LINUX="$PWD/linux"
+}
+
 bad_input_is_refused() {
 	toy_topics
 	refused 'no topic' mail LINUX="$PWD/linux"
@@ -63,4 +86,5 @@ bad_input_is_refused() {
 	[ ! -e project/build/mail/10-toy-v1 ]
 }
 
-run_cases posting_applies cover_has_figures_and_prerequisites bad_input_is_refused
+run_cases posting_applies cover_has_figures_and_prerequisites unit_of_two_words_keeps_its_columns \
+	merged_dependency_is_left_out bad_input_is_refused
