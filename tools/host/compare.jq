@@ -3,6 +3,9 @@
 
 include "rows";
 
+def active: [.topics[]? | select(. == "active")] | length;
+def runs: [.samples | group_by(.name)[] | length] | max;
+
 $before[0] as $before | $after[0] as $after |
 ([$before.samples[] + {kernel: "stock"}, $after.samples[] + {kernel: "patched"}] | rows) as $rows | {
 	date: $after.date,
@@ -13,6 +16,9 @@ $before[0] as $before | $after[0] as $after |
 		($before.setup + $after.setup | keys[] | select($before.setup[.] != $after.setup[.]) |
 			"the \(.) differs: \($before.setup[.]) before, \($after.setup[.]) after."),
 		(select($before.release == $after.release and $before.topics == $after.topics) | "both ran on the same kernel."),
+		(select(($before | active) > ($after | active)) | "the first file has more of the series than the second."),
+		(select(($after | active) == 0) | "no topic of the series was active for the second file."),
+		(select(($before | runs) != ($after | runs)) | "the runs differ: \($before | runs) before, \($after | runs) after."),
 		(select($before.date > $after.date) | "the first file is the later one."),
 		($rows[] | select(.errors == [] and (.stock == [] or .patched == [])) | "only one file has '\(.name)'."),
 		(select($after.setup.driver | IN("rxe", "siw")) | "this is software RDMA, which says nothing about HCA speed.")

@@ -89,7 +89,7 @@ save() {
 			topics: $topics | split("\n") | map(split(" ") | {(.[0]): .[1]}) | add,
 			setup: {$host, $cpu, $cores, $device, $driver, $transport, $firmware, $rate, $netdev, $mtu, $peer, $perftest},
 			samples: .
-		}' "$SAMPLES" >"${OPT[output]}"
+		}' "$SAMPLES" >"${OPT[output]}" || { trap - EXIT; die "cannot write ${OPT[output]}. The samples are in $SAMPLES"; }
 	say "Saved as ${OPT[output]}"
 }
 
@@ -97,7 +97,7 @@ need_device
 [ -n "${OPT[peer]:-}" ] || die "--peer is missing."
 [ -n "${OPT[output]:-}" ] || die "--output is missing."
 [ ! -e "${OPT[output]}" ] || die "${OPT[output]} exists already."
-[ -w "$(dirname "${OPT[output]}")" ] || die "cannot write to $(dirname "${OPT[output]}")."
+{ : >"${OPT[output]}" && rm -- "${OPT[output]}"; } 2>/dev/null || die "cannot create the file ${OPT[output]}."
 [[ ${OPT[disruptive]} != yes || $EUID == 0 ]] || die "--disruptive yes needs root."
 need_programs "${PERFTESTS[@]}" rdma_storm jq ip rdma
 TMP=$(mktemp -d)
@@ -114,6 +114,7 @@ until grep -qs holding "$TMP/held" || ! kill -0 $! 2>/dev/null; do sleep 0.1; do
 used=$(rdma -j resource show cm_id dst-port "$STORM_PORT" | jq -r '[.. | select(.ifname?)][0] // empty | "\(.ifname)/\(.port)"')
 wait $! || die "no connection to ${OPT[peer]}: $(result '.failures[0] | "\(.cause), \(.detail)"')$(<"$TMP/held")" \
 	"Is 'rdma-fabric serve' running there, with the same --port?"
+[ -n "$used" ] || say "Warning: 'rdma resource' does not show the connection, so the storms may use another device."
 [[ ${used:=${OPT[device]}/1} == "${OPT[device]}"/* ]] || die "the route to ${OPT[peer]} uses $used, not ${OPT[device]}."
 
 busy=1

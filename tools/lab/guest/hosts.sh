@@ -43,6 +43,7 @@ bad_runs_are_refused() {
 	refused 'Is .rdma-fabric serve. running' "${RUN[@]}" --output "$TMP/result" --port 20000
 	refused 'This host has: rxe0' "${RUN[@]}" --output "$TMP/result" --device mlx5_0
 	refused 'exists already' "${RUN[@]}" --output "$TMP/error"
+	refused 'cannot create' "${RUN[@]}" --output "$TMP/folder/"
 	refused 'no route' "${RUN[@]}" --output "$TMP/result" --peer 203.0.113.1
 	[ ! -e "$TMP/result" ]
 }

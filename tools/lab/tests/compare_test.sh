@@ -14,7 +14,7 @@ rejects() {
 	grep -q -- "$1" log || fail "${*:2}: $(<log)"
 }
 
-halved() { jq '.release = "new" | .samples[].value /= 2' "$V1" >after; }
+halved() { jq '.release = "new" | .topics[] = "active" | .samples[].value /= 2' "$V1" >after; }
 
 version_1_opens() {
 	halved
@@ -29,6 +29,12 @@ differences_are_warned_of() {
 	grep -qx 'WARNING: the mtu differs: 1500 before, 9000 after.' table
 	grep -qx 'WARNING: both ran on the same kernel.' table
 	grep -qx "WARNING: only one file has 'links, busiest'." table
+	grep -qx 'WARNING: no topic of the series was active for the second file.' table
+	halved
+	jq 'del(.samples[0])' "$V1" >once
+	"$FABRIC" compare after once >table
+	grep -qx 'WARNING: the first file has more of the series than the second.' table
+	grep -qx 'WARNING: the runs differ: 2 before, 1 after.' table
 }
 
 page_has_plots_and_plain_text() {
