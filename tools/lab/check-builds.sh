@@ -24,7 +24,12 @@ compile() {
 	kmake "${MAKE_ARGS[@]}" KCONFIG_ALLCONFIG="$OBJ/wanted.config" allnoconfig
 	[ -z "${OFF:-}" ] || ! grep -E "^CONFIG_($OFF)=" "$OBJ/.config" || die "that option is still on."
 	while read -r file; do
-		if is_built "$file"; then objects+=("${file%.c}.o"); else echo "Not in this configuration: $file"; fi
+		if is_built "$file"; then
+			objects+=("${file%.c}.o")
+		elif [ -e "$SRC/$file" ]; then
+			[ -n "${OFF:-}" ] || die "$file is not in this configuration." "Enable it in configs/each.config."
+			echo "Not in this configuration: $file"
+		fi
 	done < <(sed -n 's|^diff --git a/.* b/\(.*\.c\)$|\1|p' "$@" | grep -v ^tools/ | sort -u)
 	[ ${#objects[@]} != 0 ] || die "none of the files is in this configuration."
 	kmake "${MAKE_ARGS[@]}" "${objects[@]}"
@@ -44,13 +49,18 @@ is_built() {
 		grep -wF -- "$(basename "$1" .c).o" >/dev/null
 }
 
-check_topic() { compile "$("$LAB/series.sh" "$1")" "$TOP/patches/$1"/*.patch; }
+# check_topic TOPIC
+check_topic() {
+	local commit patches=("$TOP/patches/$1"/*.patch)
+	commit=$("$LAB/series.sh" "$1")
+	! grep -q '^diff --git a/\(drivers\|net\)/' "${patches[@]}" || compile "$commit" "${patches[@]}"
+	! grep -q '^diff --git a/tools/' "${patches[@]}" || compile_tools "$commit"
+}
 
 check_topics() {
 	local topic
 	for topic in "$TOP"/patches/*; do
-		! grep -q '^diff --git a/\(drivers\|net\)/' "$topic"/*.patch ||
-			step "Building ${topic##*/} with its dependencies alone" check_topic "${topic##*/}"
+		step "Building ${topic##*/} with its dependencies alone" check_topic "${topic##*/}"
 	done
 }
 
@@ -97,7 +107,7 @@ check_lts() {
 names=$(printf '%s\n' lts topics options-off 32-bit clang)
 [ "${T:-}" != list ] || { echo "$names"; exit; }
 [ -z "${T:-}" ] || names=$(pick T "$T" "$names")
-"$LAB/packages.sh" source kernel
+"$LAB/packages.sh" source kernel tools
 export FROM=patches
 list_patches
 head=$("$LAB/series.sh")

@@ -61,15 +61,6 @@ compile() {
 	done
 }
 
-check_tools() {
-	checkout "$SRC" "$1"
-	rm -rf "$SCRATCH/tools"
-	mkdir "$SCRATCH/tools"
-	[ ! -d "$SRC/tools/testing/rdma" ] ||
-		make -C "$SRC/tools/testing/rdma" -j"$JOBS" O="$SCRATCH/tools" EXTRA_CFLAGS=-Werror
-	make -C "$SRC/tools/testing/selftests/rdma" -j"$JOBS" OUTPUT="$SCRATCH/tools" USERCFLAGS=-Werror
-}
-
 check_patch() {
 	local files file suspects=() passed
 	mapfile -t files < <(users "$1")
@@ -83,7 +74,7 @@ check_patch() {
 	fi
 	repo_git diff --quiet "$1^" "$1" -- 'tools/*.[ch]' 'tools/*Makefile' && return 0
 	passed=$CACHE/checked/tools-$({ echo "$toolchain"; repo_git rev-parse "$1:tools"; } | digest)
-	[ -e "$passed" ] || check_tools "$1"
+	[ -e "$passed" ] || compile_tools "$1"
 	touch "$passed"
 }
 

@@ -39,3 +39,13 @@ configure() {
 	done < <(grep -hE '^(# )?CONFIG_' "$@")
 	echo "$stamp" >"$OBJ/configured"
 }
+
+# compile_tools COMMIT: the tools and selftests, with -Werror.
+compile_tools() {
+	checkout "$SRC" "$1"
+	rm -rf "$SCRATCH/tools"
+	mkdir "$SCRATCH/tools"
+	[ ! -d "$SRC/tools/testing/rdma" ] ||
+		make -C "$SRC/tools/testing/rdma" -j"$JOBS" O="$SCRATCH/tools" EXTRA_CFLAGS=-Werror
+	make -C "$SRC/tools/testing/selftests/rdma" -j"$JOBS" OUTPUT="$SCRATCH/tools" USERCFLAGS=-Werror
+}
