@@ -31,7 +31,8 @@ mkdir "$io"
 echo "SEED=$SEED CASES=$(printf %q "${CASES:-}") bash /lab/soak.sh $FLAVOUR $MINUTES" >"$io/job"
 
 say "The output and the console are in $io"
-BOOT_ARGS='kmemleak=on hung_task_panic=1' step "Soaking the $FLAVOUR kernel" boot "$kernel" "$io" $((MINUTES * 60 + 1200))
+# The first round is always finished, which can take most of an hour under emulation.
+BOOT_ARGS='kmemleak=on hung_task_panic=1' step "Soaking the $FLAVOUR kernel" boot "$kernel" "$io" $((MINUTES * 60 + 3600))
 [ "$FLAVOUR" != kcsan ] || drop_known_races
 tally soak "$io/out" "$(cat "$io/status" 2>/dev/null)" "$(guest_fault "$io")" >"$io/verdicts"
 grep ^FAIL "$io/verdicts" || true
