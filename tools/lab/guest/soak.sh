@@ -4,6 +4,9 @@
 # soak.sh debug|kcsan MINUTES: go round all the faults, each under load and with
 # allocations failing. Anything may fail meanwhile; afterwards everything must work.
 
+# With kmemleak on top of KASAN, an emulated guest can take a minute to start a load.
+# shellcheck disable=SC2034 # the selftests' library reads it
+DEADLINE=240
 # shellcheck source=/dev/null
 . /opt/tests/rdma/cm_lib.sh
 # shellcheck source=/dev/null

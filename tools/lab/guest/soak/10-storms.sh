@@ -50,7 +50,7 @@ storm_through() {
 	rdma_pair "$1"
 	load "${IN_B[@]}" rdma_storm --server -L 2 --backlog 16
 	load "${STORM[@]}" -L 2 -P 2 -C 40 -w 8 -M 3000 -t 20
-	wait_until shows cm_id 'state CONNECT'
+	(wait_until shows cm_id 'state CONNECT') || fail "$(tail -n 5 "$TMP"/load[01]{,.err})"
 	disturb "$2"
 
 	case $2 in

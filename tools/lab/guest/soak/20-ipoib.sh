@@ -2,7 +2,8 @@
 # shellcheck shell=bash
 # IPoIB's connected mode, on a parent and a child.
 
-move_key() { set_pkeys 1=0 2=0 3=0 "$((1 + RANDOM % 3))=0x8001"; }
+# The write allocates too.
+move_key() { wait_until set_pkeys 1=0 2=0 3=0 "$((1 + RANDOM % 3))=0x8001"; }
 
 # ipoib_through FAULT...
 ipoib_through() {

@@ -8,6 +8,9 @@ removal() { start removal rdma link del "$HCA_A"; }
 rds_through() {
 	local fault
 	rds_rig "$1" "$2"
+	# Two ends that connect at once reject each other, and wait a random time. By default
+	# that is a second at most, which is less than a set-up takes on an emulated debug kernel.
+	echo 10000 >/proc/sys/net/rds/reconnect_max_delay_ms
 	for fault in "${@:3}"; do
 		load rds_load -b "$RDS_B" -T 2
 		load "${RDS_CLIENT[@]}" -T 2 -s 20000 -n 20 -t 3
