@@ -38,10 +38,8 @@ kernel_package() {
 	checkout "$SRC" "$commit"
 	if [ "${HOST_CONFIG:-}" = lab ]; then configure "$LAB"/configs/{common,perf}.config; else adopt_config; fi
 	rm -rf "$OBJ"/../*.{deb,changes,buildinfo} "$OBJ/rpmbuild"
-	# The revision grows, or a package manager would take a rebuild for what it has.
 	DEB_BUILD_PROFILES='pkg.linux-upstream.nokernelheaders pkg.linux-upstream.nokerneldbg' KDEB_CHANGELOG_DIST=unstable \
-		kmake LOCALVERSION="-rdma-$KERNEL" KBUILD_BUILD_VERSION="$(date -u +%y%m%d%H%M)" \
-		INSTALL_MOD_STRIP=1 RPMOPTS='--without=debuginfo' "bin$format-pkg"
+		kmake LOCALVERSION="-rdma-$KERNEL" INSTALL_MOD_STRIP=1 RPMOPTS='--without=debuginfo' "bin$format-pkg"
 	# Not the C library's headers, which would replace the distribution's.
 	case $format in
 	deb) cp "$OBJ"/../linux-image-*.deb "$OUT" ;;
