@@ -38,6 +38,8 @@ kernel_package() {
 	checkout "$SRC" "$commit"
 	if [ "${HOST_CONFIG:-}" = lab ]; then configure "$LAB"/configs/{common,perf}.config; else adopt_config; fi
 	rm -rf "$OBJ"/../*.{deb,changes,buildinfo} "$OBJ/rpmbuild"
+	# The package's revision is this plus one. It must rise even after the cache has been deleted.
+	date -u +%Y%m%d%H%M%S >"$OBJ/.version"
 	DEB_BUILD_PROFILES='pkg.linux-upstream.nokernelheaders pkg.linux-upstream.nokerneldbg' KDEB_CHANGELOG_DIST=unstable \
 		kmake LOCALVERSION="-rdma-$KERNEL" INSTALL_MOD_STRIP=1 RPMOPTS='--without=debuginfo' "bin$format-pkg"
 	# Not the C library's headers, which would replace the distribution's.
