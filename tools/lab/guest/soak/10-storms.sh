@@ -38,7 +38,6 @@ unloading() {
 	local job
 	for job in "${LOAD[@]}"; do stop "$job"; done
 	LOAD=()
-	! grep -q '^rds_rdma ' /proc/modules || wait_until rmmod rds_rdma
 	! grep -q '^ib_ipoib ' /proc/modules || rmmod ib_ipoib
 	for job in rdma_ucm rdma_cm iw_cm ib_cm; do wait_until rmmod $job; done
 	fail_allocations 0
@@ -47,6 +46,8 @@ unloading() {
 
 # storm_through rxe|siw FAULT
 storm_through() {
+	# RDS listens on every device, so the pair would never be idle.
+	! grep -q '^rds_rdma ' /proc/modules || wait_until rmmod rds_rdma
 	rdma_pair "$1"
 	load "${IN_B[@]}" rdma_storm --server -L 2 --backlog 16
 	load "${STORM[@]}" -L 2 -P 2 -C 40 -w 8 -M 3000 -t 20
