@@ -8,7 +8,7 @@
 . "$LAB/qemu.sh"
 
 one_of KERNEL "${KERNEL:=patched}" patched stock hca
-one_of FLAVOUR "${FLAVOUR:=debug}" debug perf
+one_of FLAVOUR "${FLAVOUR:=debug}" debug perf kcsan
 one_of CLOCK "${CLOCK:=wall}" wall instructions
 one_of FABRIC "${FABRIC:=none}" none ib
 [ "$FABRIC $KERNEL" != 'ib stock' ] || die "stock has no software HCA." "Use KERNEL=hca or KERNEL=patched."

@@ -21,6 +21,12 @@ one_of FLAVOUR "${FLAVOUR:=debug}" debug kcsan
 positive MINUTES "${MINUTES:=30}"
 positive SEED "${SEED:=1}"
 "$LAB/packages.sh" source kernel tools guest
+options='kmemleak=on hung_task_panic=1'
+if [ "$FLAVOUR" = kcsan ]; then
+	# CPUs that take turns hardly ever race, and KCSAN's defaults watch too seldom and too briefly for a slow guest.
+	: "${TCG_THREADS:=multi}"
+	options+=' kcsan.skip_watch=97 kcsan.udelay_task=500 kcsan.udelay_interrupt=100 kcsan.interrupt_watcher=1'
+fi
 one_of TCG_THREADS "${TCG_THREADS:=$(safe_tcg_threads)}" single multi
 kernel=$("$LAB/kernel.sh" "$FLAVOUR" patched)
 prepare_guest "$kernel"
@@ -32,7 +38,7 @@ echo "SEED=$SEED CASES=$(printf %q "${CASES:-}") bash /lab/soak.sh $FLAVOUR $MIN
 
 say "The output and the console are in $io"
 # The first round is always finished, which can take most of an hour under emulation.
-BOOT_ARGS='kmemleak=on hung_task_panic=1' step "Soaking the $FLAVOUR kernel" boot "$kernel" "$io" $((MINUTES * 60 + 3600))
+BOOT_ARGS=$options step "Soaking the $FLAVOUR kernel" boot "$kernel" "$io" $((MINUTES * 60 + 3600))
 [ "$FLAVOUR" != kcsan ] || drop_known_races
 tally soak "$io/out" "$(cat "$io/status" 2>/dev/null)" "$(guest_fault "$io")" >"$io/verdicts"
 grep ^FAIL "$io/verdicts" || true

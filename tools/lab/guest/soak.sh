@@ -90,6 +90,13 @@ allocations_have_failed() {
 	[ $failed -gt 0 ]
 }
 
+accesses_were_watched() {
+	awk '{ n[$1] = $2 } END {
+		print "total: KCSAN watched", n["setup_watchpoints:"], "accesses, and", n["data_races:"], "met another"
+		exit !n["setup_watchpoints:"]
+	}' /sys/kernel/debug/kcsan
+}
+
 judge() {
 	echo "soak: $*" >/dev/kmsg
 	run_case "$@" >"$TMP/.log" 2>&1
@@ -115,7 +122,7 @@ for ((turn = 0; SECONDS < END || turn < ${#SCENARIOS[@]}; turn++)); do
 done
 echo "# total: $turn turns of ${#SCENARIOS[@]} scenarios in $((SECONDS / 60)) minutes"
 drop_pair
-[ "$FLAVOUR" != debug ] || judge allocations_have_failed
+if [ "$FLAVOUR" = debug ]; then judge allocations_have_failed; else judge accesses_were_watched; fi
 judge nothing_is_pinned
 judge nothing_is_left
 echo "# total: $(pinned) pages pinned without the modules"
