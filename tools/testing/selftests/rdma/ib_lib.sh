@@ -247,6 +247,6 @@ qps_are()
 # set_pkeys INDEX=KEY...: on HCA_A, as a subnet manager would.
 set_pkeys()
 {
-	echo "$*" >"$DEBUG_A/pkey_table"
+	echo "$*" >"$DEBUG_A/pkey_table" || return
 	inject pkey_change
 }

@@ -297,26 +297,98 @@ static struct ibv_send_wr fenced_read(struct ibv_sge *sge, struct ibv_mr *source
 	};
 }
 
-/* The responder is not ready for the first copy. */
-static void fence_in_a_retry(void)
+static void wait_for_packets(struct ibv_qp *qp, uint32_t count)
 {
-	struct ibv_qp *from = create_qp(IBV_QPT_RC, 4, NULL), *to = create_qp(IBV_QPT_RC, 4, NULL);
-	struct ibv_sge sge = sge_of(mr, 0, 8);
 	struct ibv_qp_init_attr init;
 	struct ibv_qp_attr attr;
+
+	alarm(40);
+	while (ibv_query_qp(qp, &attr, IBV_QP_SQ_PSN, &init) || attr.sq_psn < count)
+		usleep(1000);
+}
+
+static struct ibv_qp *create_retrier(struct ibv_qp *to)
+{
+	struct ibv_qp *from = create_qp(IBV_QPT_RC, 4, NULL);
 
 	start_qp(from, (struct ibv_qp_attr) {
 		.ah_attr = path, .dest_qp_num = to->qp_num, .max_rd_atomic = 1,
 		.timeout = 18, .retry_cnt = 7,
 	});
+	return from;
+}
+
+/* The responder is not ready for the first copy. */
+static void fence_in_a_retry(void)
+{
+	struct ibv_qp *to = create_qp(IBV_QPT_RC, 4, NULL), *from = create_retrier(to);
+	struct ibv_sge sge = sge_of(mr, 0, 8);
+
 	buffer[8] = 42;
 	post_send(from, fenced_read(&sge, mr));
-	alarm(40);
-	while (ibv_query_qp(from, &attr, IBV_QP_SQ_PSN, &init) || !attr.sq_psn)
-		usleep(1000);
+	wait_for_packets(from, 1);
 	connect_to(to, from);
 	EXPECT("the read's status", next_completion(from).status, IBV_WC_SUCCESS);
 	EXPECT("its data", buffer[0], 42);
+}
+
+/* The writes on both sides of the bind are repeated. */
+static void bind_in_a_retry(void)
+{
+	struct ibv_qp *to = create_qp(IBV_QPT_RC, 4, NULL), *from = create_retrier(to);
+	struct ibv_mr *bindable = ibv_reg_mr(pd, buffer, 8, IBV_ACCESS_MW_BIND);
+	struct ibv_mw *mw = ibv_alloc_mw(pd, IBV_MW_TYPE_2);
+	struct ibv_wc wc;
+
+	if (!bindable || !mw)
+		err(1, "allocating a window");
+	post_send(from, (struct ibv_send_wr) { .opcode = IBV_WR_RDMA_WRITE });
+	post_send(from, (struct ibv_send_wr) {
+		.opcode = IBV_WR_BIND_MW, .send_flags = IBV_SEND_SIGNALED,
+		.bind_mw = {
+			mw, ibv_inc_rkey(mw->rkey),
+			{ bindable, (uintptr_t)buffer, 8, IBV_ACCESS_REMOTE_READ },
+		},
+	});
+	post_writes(from, 1);
+	wait_for_packets(from, 2);
+	connect_to(to, from);
+	wc = next_completion(from);
+	EXPECT("the first status", wc.status, IBV_WC_SUCCESS);
+	EXPECT("its opcode", wc.opcode, IBV_WC_BIND_MW);
+	EXPECT("the last write's status", next_completion(from).status, IBV_WC_SUCCESS);
+}
+
+static void connect_from(struct ibv_qp *qp, struct ibv_qp *peer, uint32_t psn)
+{
+	start_qp(qp, (struct ibv_qp_attr) {
+		.ah_attr = path, .dest_qp_num = peer->qp_num, .qp_access_flags = REMOTE_ACCESS,
+		.max_dest_rd_atomic = 1, .sq_psn = psn, .rq_psn = psn,
+	});
+}
+
+/* Two requests go into the void, and a stranger has the second acknowledged. */
+static void fence_after_an_atomic_write(void)
+{
+	struct ibv_qp *from = create_qp(IBV_QPT_RC, 4, NULL), *to = create_qp(IBV_QPT_RC, 4, NULL);
+	struct ibv_qp *responder = create_qp(IBV_QPT_RC, 4, NULL);
+	struct ibv_qp *stranger = create_qp(IBV_QPT_RC, 4, NULL);
+	struct ibv_sge sge = sge_of(mr, 0, 8);
+
+	connect_to(from, to);
+	post_send(from, (struct ibv_send_wr) {
+		.opcode = IBV_WR_ATOMIC_WRITE, .sg_list = &sge, .num_sge = 1,
+	});
+	post_writes(from, 1);
+	wait_for_packets(from, 2);
+	connect_from(responder, from, 1);
+	connect_from(stranger, responder, 1);
+	post_writes(stranger, 1);
+	EXPECT("the write's status", next_completion(from).status, IBV_WC_SUCCESS);
+
+	connect_from(to, from, 2);
+	post_send(from, fenced_read(&sge, mr));
+	EXPECT("the fenced read's status", next_completion(from).status, IBV_WC_SUCCESS);
 }
 
 /* The first response opens the fence from the softirq that received it. */
@@ -380,6 +452,10 @@ int main(int argc, char **argv)
 		drain_in_a_run();
 	else if (!strcmp(argv[3], "fence_in_a_retry"))
 		fence_in_a_retry();
+	else if (!strcmp(argv[3], "bind_in_a_retry"))
+		bind_in_a_retry();
+	else if (!strcmp(argv[3], "fence_after_an_atomic_write"))
+		fence_after_an_atomic_write();
 	else if (!strcmp(argv[3], "fence_after_a_read") && argv[4])
 		fence_after_a_read(argv[4]);
 	else

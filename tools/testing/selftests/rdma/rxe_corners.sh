@@ -29,4 +29,5 @@ disruptive "can crash an unpatched kernel"
 run_tests "corner "{last_wqe_once,half_a_message,senseless_response,ack_for_an_atomic} \
 	"corner invalidate_free_window" \
 	"corner "{counters_on_the_wire,qp1_by_another_number,attach_while_detaching} \
-	few_acknowledgments "corner "{drain_in_a_run,fence_in_a_retry} fence_after_a_read
+	few_acknowledgments "corner "{drain_in_a_run,fence_in_a_retry} fence_after_a_read \
+	"corner "{bind_in_a_retry,fence_after_an_atomic_write}
