@@ -420,6 +420,24 @@ static void fence_after_a_read(const char *peer)
 	}
 }
 
+/* One request and one acknowledgment. The script looks at how they are freed. */
+static void packets_for_a_broken_qp(void)
+{
+	struct ibv_qp *broken = create_qp(IBV_QPT_RC, 4, NULL);
+	struct ibv_qp *responder = create_qp(IBV_QPT_RC, 4, NULL);
+	struct ibv_qp *stranger = create_qp(IBV_QPT_RC, 4, NULL);
+
+	connect_to(broken, responder);
+	break_qp(broken);
+	connect_to(responder, broken);
+	connect_to(stranger, responder);
+	post_writes(responder, 1);
+	post_recv(responder, sge_of(mr, 0, 8));
+	post_send(stranger, (struct ibv_send_wr) { .opcode = IBV_WR_SEND });
+	EXPECT("the receive's status", next_completion(responder).status, IBV_WC_SUCCESS);
+	wait_for_packets(responder, 1);
+}
+
 int main(int argc, char **argv)
 {
 	if (argc != 4 && argc != 5)
@@ -454,6 +472,8 @@ int main(int argc, char **argv)
 		fence_in_a_retry();
 	else if (!strcmp(argv[3], "bind_in_a_retry"))
 		bind_in_a_retry();
+	else if (!strcmp(argv[3], "packets_for_a_broken_qp"))
+		packets_for_a_broken_qp();
 	else if (!strcmp(argv[3], "fence_after_an_atomic_write"))
 		fence_after_an_atomic_write();
 	else if (!strcmp(argv[3], "fence_after_a_read") && argv[4])
