@@ -6,7 +6,8 @@
 . /opt/tests/rdma/ib_lib.sh
 
 # rdma-core's tests, less those for one vendor's hardware. They crash in pyverbs
-# unless each has a process of its own.
+# unless each has a process of its own. test_resize_cq shrinks a CQ while its sends
+# are in flight, and so overruns it in one run of five, on stock too.
 pyverbs() {
 	cp -r /usr/share/doc/rdma-core/tests "$TMP"
 	cd "$TMP" || exit
@@ -14,7 +15,8 @@ pyverbs() {
 	rm tests/test_{mlx5,efa,cuda}*
 	PYTHONPATH=tests python3 -c 'import args_parser, pytest; args_parser.parser.parse_args()
 import tests.args_parser as own; own.parser.args = args_parser.parser.args
-pytest.main("--forked --timeout=120 -v -p no:cacheprovider --assert=plain --tb=short tests".split())' --dev "$@" |
+pytest.main("--forked --timeout=120 -v -p no:cacheprovider --assert=plain --tb=short".split() +
+	["--deselect=tests/test_cq.py::CQTest::test_resize_cq", "tests"])' --dev "$@" |
 		tee /io/pytest | awk '$1 ~ /::/ && $2 ~ /^(PASSED|FAILED|ERROR|SKIPPED)$/ { print $2, $1; fflush() }' >/io/verdicts
 }
 
