@@ -307,23 +307,21 @@ static void wait_for_packets(struct ibv_qp *qp, uint32_t count)
 		usleep(1000);
 }
 
-static struct ibv_qp *create_retrier(struct ibv_qp *to)
+static void connect_with_retries(struct ibv_qp *from, struct ibv_qp *to)
 {
-	struct ibv_qp *from = create_qp(IBV_QPT_RC, 4, NULL);
-
 	start_qp(from, (struct ibv_qp_attr) {
 		.ah_attr = path, .dest_qp_num = to->qp_num, .max_rd_atomic = 1,
 		.timeout = 18, .retry_cnt = 7,
 	});
-	return from;
 }
 
 /* The responder is not ready for the first copy. */
 static void fence_in_a_retry(void)
 {
-	struct ibv_qp *to = create_qp(IBV_QPT_RC, 4, NULL), *from = create_retrier(to);
+	struct ibv_qp *from = create_qp(IBV_QPT_RC, 4, NULL), *to = create_qp(IBV_QPT_RC, 4, NULL);
 	struct ibv_sge sge = sge_of(mr, 0, 8);
 
+	connect_with_retries(from, to);
 	buffer[8] = 42;
 	post_send(from, fenced_read(&sge, mr));
 	wait_for_packets(from, 1);
@@ -332,31 +330,66 @@ static void fence_in_a_retry(void)
 	EXPECT("its data", buffer[0], 42);
 }
 
-/* The writes on both sides of the bind are repeated. */
-static void bind_in_a_retry(void)
+static void post_bind(struct ibv_qp *qp)
 {
-	struct ibv_qp *to = create_qp(IBV_QPT_RC, 4, NULL), *from = create_retrier(to);
 	struct ibv_mr *bindable = ibv_reg_mr(pd, buffer, 8, IBV_ACCESS_MW_BIND);
 	struct ibv_mw *mw = ibv_alloc_mw(pd, IBV_MW_TYPE_2);
-	struct ibv_wc wc;
 
 	if (!bindable || !mw)
 		err(1, "allocating a window");
-	post_send(from, (struct ibv_send_wr) { .opcode = IBV_WR_RDMA_WRITE });
-	post_send(from, (struct ibv_send_wr) {
+	post_send(qp, (struct ibv_send_wr) {
 		.opcode = IBV_WR_BIND_MW, .send_flags = IBV_SEND_SIGNALED,
 		.bind_mw = {
 			mw, ibv_inc_rkey(mw->rkey),
 			{ bindable, (uintptr_t)buffer, 8, IBV_ACCESS_REMOTE_READ },
 		},
 	});
+}
+
+/* The writes on both sides of the binds are repeated. */
+static void bind_in_a_retry(void)
+{
+	struct ibv_qp *from = create_qp(IBV_QPT_RC, 4, NULL), *to = create_qp(IBV_QPT_RC, 4, NULL);
+	int i;
+
+	connect_with_retries(from, to);
+	post_send(from, (struct ibv_send_wr) { .opcode = IBV_WR_RDMA_WRITE });
+	post_bind(from);
+	post_bind(from);
 	post_writes(from, 1);
 	wait_for_packets(from, 2);
 	connect_to(to, from);
-	wc = next_completion(from);
-	EXPECT("the first status", wc.status, IBV_WC_SUCCESS);
-	EXPECT("its opcode", wc.opcode, IBV_WC_BIND_MW);
-	EXPECT("the last write's status", next_completion(from).status, IBV_WC_SUCCESS);
+	for (i = 0; i < 3; i++) {
+		struct ibv_wc wc = next_completion(from);
+
+		EXPECT("the status", wc.status, IBV_WC_SUCCESS);
+		EXPECT("the opcode", wc.opcode, i < 2 ? IBV_WC_BIND_MW : IBV_WC_RDMA_WRITE);
+	}
+}
+
+static void atomic_write_in_a_retry(void)
+{
+	struct ibv_qp_init_attr_ex init = {
+		.send_cq = cq, .recv_cq = cq, .qp_type = IBV_QPT_RC, .cap = { 1, 1, 1, 1, 8 },
+		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
+		.pd = pd, .send_ops_flags = IBV_QP_EX_WITH_ATOMIC_WRITE,
+	};
+	struct ibv_qp *from = ibv_create_qp_ex(pd->context, &init);
+	struct ibv_qp *to = create_qp(IBV_QPT_RC, 4, NULL);
+	struct ibv_qp_ex *poster;
+
+	if (!from)
+		err(1, "creating a QP for atomic writes");
+	connect_with_retries(from, to);
+	poster = ibv_qp_to_qp_ex(from);
+	ibv_wr_start(poster);
+	poster->wr_flags = IBV_SEND_SIGNALED;
+	ibv_wr_atomic_write(poster, mr->rkey, (uintptr_t)buffer + 8, "8 bytes");
+	EXPECT("posting", ibv_wr_complete(poster), 0);
+	wait_for_packets(from, 1);
+	connect_to(to, from);
+	EXPECT("the write's status", next_completion(from).status, IBV_WC_SUCCESS);
+	EXPECT("its data", memcmp(buffer + 8, "8 bytes", 8), 0);
 }
 
 static void connect_from(struct ibv_qp *qp, struct ibv_qp *peer, uint32_t psn)
@@ -472,6 +505,8 @@ int main(int argc, char **argv)
 		fence_in_a_retry();
 	else if (!strcmp(argv[3], "bind_in_a_retry"))
 		bind_in_a_retry();
+	else if (!strcmp(argv[3], "atomic_write_in_a_retry"))
+		atomic_write_in_a_retry();
 	else if (!strcmp(argv[3], "packets_for_a_broken_qp"))
 		packets_for_a_broken_qp();
 	else if (!strcmp(argv[3], "fence_after_an_atomic_write"))

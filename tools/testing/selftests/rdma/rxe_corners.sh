@@ -40,4 +40,5 @@ run_tests "corner "{last_wqe_once,half_a_message,senseless_response,ack_for_an_a
 	"corner invalidate_free_window" \
 	"corner "{counters_on_the_wire,qp1_by_another_number,attach_while_detaching} \
 	few_acknowledgments "corner "{drain_in_a_run,fence_in_a_retry} fence_after_a_read \
-	"corner "{bind_in_a_retry,fence_after_an_atomic_write} no_free_with_interrupts_off
+	"corner "{bind_in_a_retry,atomic_write_in_a_retry,fence_after_an_atomic_write} \
+	no_free_with_interrupts_off
