@@ -31,7 +31,7 @@ Change the series
   make tree         a kernel git tree with the series, in linux/      TREE=dir
   make export       write that tree's commits to patches/ and the view
   make check        export round trip, view, checkpatch, kernel-doc, shellcheck
-  make check-each   every patch builds with no new W=1 or sparse warning
+  make check-each   every patch builds with no new W=1 or sparse warning   WHOLE=1
   make check-builds each topic alone, 32-bit, clang, options off, 6.12   T=name
 
 Everywhere

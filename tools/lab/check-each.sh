@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Build what each patch touches, before and after it, with W=1 and sparse, and
 # fail on a new warning. Results are cached by the content that they depend on.
+# With WHOLE=1 the series counts as one patch.
 
 # shellcheck source=tools/lab/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -78,6 +79,7 @@ check_patch() {
 	touch "$passed"
 }
 
+[[ ${WHOLE:-0} == [01] ]] || die "WHOLE=$WHOLE is neither 0 nor 1."
 "$LAB/packages.sh" source kernel tools check
 base=$("$LAB/base.sh")
 head=$(FROM=patches "$LAB/series.sh")
@@ -89,6 +91,13 @@ need_space "$CACHE" 500 "check-each"
 [ -e "$SRC/Makefile" ] || step "Checking out the source" checkout "$SRC" "$base"
 sparse=$("$LAB/sparse.sh" "$SRC")
 toolchain=$({ echo "$base"; gcc --version; "$sparse" --version; cat "${configs[@]}"; } | digest)
+
+if [ "${WHOLE:-0}" = 1 ]; then
+	squashed=$(repo_git commit-tree -p "$base" -m 'The whole series' "$head^{tree}")
+	step "Building the whole series" check_patch "$squashed"
+	say "The series builds with no new W=1 or sparse warning."
+	exit
+fi
 
 count=0
 while read -r commit subject; do
