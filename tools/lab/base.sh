@@ -10,7 +10,7 @@ DL=$CACHE/download
 
 # The recorded release if Debian still has it, else its latest of the same series.
 debian_version() {
-	private_apt "$DL" "$BASE_SUITE" apt-cache showsrc --only-source linux |
+	private_apt "$DL" "deb-src $BASE_SUITE" apt-cache showsrc --only-source linux |
 		awk -v want="$BASE_SERIES." '$1 == "Version:" && index($2, want) == 1 { print $2 }' | sort -V |
 		awk -v want="$BASE_VERSION-" 'index($1, want) == 1 { exact = $1 } { last = $1 }
 			END { print exact ? exact : last }'
@@ -32,7 +32,7 @@ download() {
 	need_space "$CACHE" 200 "the kernel tarball"
 	mkdir -p "$DL"
 	if command -v apt-get >/dev/null; then
-		step "Reading Debian's source index" private_apt "$DL" "$BASE_SUITE" apt-get update
+		step "Reading Debian's source index" private_apt "$DL" "deb-src $BASE_SUITE" apt-get update
 		version=$(debian_version) || version=
 	fi
 	if [ -z "$version" ]; then
@@ -41,7 +41,7 @@ download() {
 		tarball=$DL/linux-$BASE_VERSION.tar.xz
 		return
 	fi
-	step "Downloading Linux ${version%%-*}" private_apt "$DL" "$BASE_SUITE" \
+	step "Downloading Linux ${version%%-*}" private_apt "$DL" "deb-src $BASE_SUITE" \
 		apt-get source --only-source --download-only "linux=$version"
 	tarball=$DL/linux_${version%%-*}.orig.tar.xz
 	if [ "${version%%-*}" != "$BASE_VERSION" ]; then

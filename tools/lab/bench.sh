@@ -39,7 +39,7 @@ save() {
 		--arg project "$(git -C "$TOP" describe --always --dirty 2>/dev/null || true)" \
 		--arg cpu "$(sed -n 's/^model name\s*: //p' /proc/cpuinfo | sort -u)" --argjson cores "$(nproc)" \
 		--argjson memory_mib "$(awk '/^MemTotal/ { print int($2 / 1024) }' /proc/meminfo)" \
-		--arg host "$(uname -srm)" --arg qemu "$(qemu-system-x86_64 --version | sed -n 1p)" \
+		--arg host "$(uname -srm)" --arg qemu "$("$QEMU" --version | sed -n 1p)" \
 		--arg compiler "$(gcc --version | sed -n 1p)" --arg accel "$ACCEL" --argjson guest_cpus "${CPUS:-2}" \
 		--arg packages "$(dpkg-query --admindir="$ROOTFS/var/lib/dpkg" -W perftest rdmacm-utils 2>/dev/null || true)" \
 		"${boots[@]}" >"$RESULT.new"

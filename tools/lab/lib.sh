@@ -165,16 +165,19 @@ debian_mirror() {
 	echo "$uri"
 }
 
-# private_apt DIR SUITE COMMAND ARGS...: run apt on SUITE's sources, leaving the host's apt state alone.
+# private_apt DIR "deb|deb-src SUITE" COMMAND ARGS...: run apt on that suite, leaving the host's apt state alone.
 private_apt() {
-	local dir=$1 suite=$2 command=$3 mirror
+	local dir=$1 type=${2% *} suite=${2#* } command=$3 mirror
 	shift 3
 	mkdir -p "$dir"/{lists/partial,none}
 	mirror=$(debian_mirror)
-	echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" >"$dir/sources.list"
+	echo "$type [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" >"$dir/sources.list"
 	(cd "$dir" && "$command" -o "Dir::Etc::sourcelist=$dir/sources.list" -o "Dir::Etc::sourceparts=$dir/none" \
 		-o "Dir::State::lists=$dir/lists" -o "Dir::Cache=$dir" -o "APT::Sandbox::User=$(id -un)" "$@")
 }
+
+# qemu_is_recent PROGRAM: whether its emulated CPUs can run in parallel; see emulator.sh.
+qemu_is_recent() { { echo 8.1; "$1" --version | awk 'NR == 1 { print $4 }'; } | sort -CV; }
 
 # The VERSION.PATCHLEVEL.SUBLEVEL of the kernel Makefile on standard input.
 makefile_version() {

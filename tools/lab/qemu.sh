@@ -5,28 +5,25 @@
 # A /dev/kvm that opens may still not run a guest, so boot one and see.
 kvm_works() {
 	[ -w /dev/kvm ] && [ "$(uname -m)" = x86_64 ] || return 1
-	{ timeout --foreground 20 qemu-system-x86_64 -machine q35 -accel kvm -cpu host -m 512 -nodefaults -display none \
+	{ timeout --foreground 20 "$QEMU" -machine q35 -accel kvm -cpu host -m 512 -nodefaults -display none \
 		-no-reboot -serial stdio -kernel "$1/bzImage" -append 'console=ttyS0 panic=-1' </dev/null 2>&1 || true; } |
 		grep 'Unable to mount root' >/dev/null
 }
 
-# Before 8.1, one emulated CPU can keep code that another has patched, so that
-# switching a probe or a static key may end in "Oops: int3". Then they take turns.
-safe_tcg_threads() {
-	local version
-	version=$(qemu-system-x86_64 --version | awk 'NR == 1 { print $4 }')
-	if printf '%s\n' 8.1 "$version" | sort -CV; then echo multi; else echo single; fi
-}
-
-# prepare_guest KERNEL_DIR [PACKAGE,...]: set $ROOTFS, $TESTS and $ACCEL.
+# prepare_guest KERNEL_DIR [PACKAGE,...]: set $QEMU, $TCG_THREADS, $ROOTFS, $TESTS and $ACCEL.
 prepare_guest() {
+	QEMU=$("$LAB/emulator.sh")
+	if [ -z "${TCG_THREADS:-}" ]; then
+		if qemu_is_recent "$QEMU"; then TCG_THREADS=multi; else TCG_THREADS=single; fi
+	fi
+	one_of TCG_THREADS "$TCG_THREADS" single multi
 	ROOTFS=$("$LAB/rootfs.sh" "${2:-}")
 	TESTS=$("$LAB/userspace.sh")
 	if [ -z "${ACCEL:-}" ]; then
 		if kvm_works "$1"; then ACCEL=kvm; else ACCEL=tcg; fi
 	fi
 	one_of ACCEL "$ACCEL" kvm tcg
-	export ROOTFS TESTS ACCEL
+	export QEMU TCG_THREADS ROOTFS TESTS ACCEL
 }
 
 # boot KERNEL_DIR IO_DIR SECONDS [QEMU ARGS...]: run IO_DIR/job as root.
@@ -43,7 +40,7 @@ boot() {
 	elif [ "$ACCEL" = kvm ]; then
 		cpu=(-accel kvm -cpu host -smp "${CPUS:-2}")
 	else
-		cpu=(-accel "tcg,thread=${TCG_THREADS:-multi}" -cpu 'max,la57=off' -smp "${CPUS:-2}")
+		cpu=(-accel "tcg,thread=$TCG_THREADS" -cpu 'max,la57=off' -smp "${CPUS:-2}")
 	fi
 	[ ! -e "$io/job" ] || console=(-serial "file:$io/console")
 	for share in "/dev/root=$ROOTFS" "modules=$kernel/lib/modules" "tests=$TESTS" "lab=${LAB//,/,,}/guest"; do
@@ -51,7 +48,7 @@ boot() {
 	done
 	[ -z "${WRITABLE:-}" ] || { shares[1]=${shares[1]%,readonly=on}; local BOOT_ARGS="rw ${BOOT_ARGS:-}"; }
 	: >"$io/out"
-	timeout --foreground "$limit" qemu-system-x86_64 -machine q35 "${cpu[@]}" -m 2G -nodefaults -display none \
+	timeout --foreground "$limit" "$QEMU" -machine q35 "${cpu[@]}" -m 2G -nodefaults -display none \
 		-no-reboot "${console[@]}" -kernel "$kernel/bzImage" "${shares[@]}" \
 		-virtfs "local,mount_tag=io,path=$io,security_model=none" \
 		-append "console=ttyS0 loglevel=5 tsc=reliable sysctl.kernel.lock_stat=0 sysctl.net.core.netdev_unregister_timeout_secs=120 \

@@ -27,7 +27,6 @@ if [ "$FLAVOUR" = kcsan ]; then
 	: "${TCG_THREADS:=multi}"
 	options+=' kcsan.skip_watch=97 kcsan.udelay_task=500 kcsan.udelay_interrupt=100 kcsan.interrupt_watcher=1'
 fi
-one_of TCG_THREADS "${TCG_THREADS:=$(safe_tcg_threads)}" single multi
 kernel=$("$LAB/kernel.sh" "$FLAVOUR" patched)
 prepare_guest "$kernel"
 lock "soak-$FLAVOUR"

@@ -11,8 +11,8 @@ valid() { [ "$("$source/scripts/checker-valid.sh" "$1")" = 1 ]; }
 
 build() {
 	rm -rf "$dir"
-	private_apt "$dir" forky apt-get update
-	private_apt "$dir" forky apt-get source --only-source --download-only sparse
+	private_apt "$dir" "deb-src forky" apt-get update
+	private_apt "$dir" "deb-src forky" apt-get source --only-source --download-only sparse
 	mkdir "$dir/src"
 	tar -xf "$dir"/sparse_*.orig.tar.?z -C "$dir/src" --strip-components=1
 	make -C "$dir/src" -j"$JOBS" sparse

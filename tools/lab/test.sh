@@ -72,8 +72,6 @@ for name in SEED CYCLES FUZZ_FRAMES SOAK_CHANGES; do
 	[ -z "${!name:-}" ] || { positive $name "${!name}"; settings+=" $name=${!name}"; }
 done
 "$LAB/packages.sh" source kernel tools guest
-one_of TCG_THREADS "${TCG_THREADS:=$(safe_tcg_threads)}" single multi
-export TCG_THREADS
 names=$(all_tests)
 [ "${T:-}" != list ] || { echo "$names"; exit; }
 case ${T:-} in
