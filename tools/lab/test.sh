@@ -9,25 +9,24 @@
 . "$LAB/qemu.sh"
 # shellcheck source=tools/lab/tally.sh
 . "$LAB/tally.sh"
+# shellcheck source=tools/lab/plan.sh
+. "$LAB/plan.sh"
+
+# Upstream's tests that run only with T=. A slow test of our own has a "# Slow:" line instead.
+UPSTREAM_SLOW=(rdma:rxe_netns_names net-rds:tcp)
 
 all_tests() {
-	local commit base tests
+	local commit base
 	base=$("$LAB/base.sh")
 	commit=$("$LAB/series.sh")
-	tests=$("$LAB/userspace.sh")
 	repo_git diff --name-only "$base" "$commit" -- '*_kunit.c' | sed 's|.*/\(.*\)_kunit.c|kunit:\1|'
-	sed 's/\.sh$//' "$tests/list"
+	sed 's/\.sh$//' "$TESTS/list"
 	printf 'net-rds:%s\n' getsockopt tcp rdma
 	printf '%s\n' "$LAB"/tests/*_test.sh | sed 's|.*/\(.*\)_test.sh|lab:\1|'
 }
 
-# cases_of NAME: empty for all of them.
-cases_of() {
-	if [ -n "${T:-}${CASES:-}" ]; then echo "${CASES:-}"; else sed -n "s/^$1: //p" "$LAB/default-cases"; fi
-}
-
 run_test() {
-	local name=$1 io=$results/${1/:/-} start=$SECONDS status=0 fault='' program BOOT_ARGS=
+	local name=$1 io=$results/${1/:/-} start=$SECONDS status=0 fault='' program clock BOOT_ARGS='' CLOCK=${CLOCK:-}
 	mkdir "$io"
 	case $name in
 	kunit:*) echo "bash /lab/kunit.sh ${name#*:}" >"$io/job" ;;
@@ -38,20 +37,27 @@ run_test() {
 			python3 -B /opt/tests/net/rds/test.py -T ${name#*:}" >"$io/job"
 		;;
 	rdma:*)
-		program=$(grep -xE "$name(\.sh)?" "$TESTS/list" | cut -d: -f2)
-		BOOT_ARGS=$(sed -n 's/^# Kernel command line: //p' "$TESTS/rdma/$program")
-		echo "cd /opt/tests/rdma && CASES=$(printf %q "$(cases_of "$name")") $settings ./$program" >"$io/job"
+		program=$(source_of "$name")
+		BOOT_ARGS=$(header "$program" 'Kernel command line')
+		clock=$(header "$program" Clock)
+		CLOCK=${clock:-$CLOCK}
+		echo "cd /opt/tests/rdma && $settings ./${program##*/}" >"$io/job"
 		;;
 	esac
 	if [ -e "$io/job" ]; then
-		boot "$kernel" "$io" "$TIMEOUT" </dev/null
+		boot "$kernel" "$io" "$(time_limit)" </dev/null
 		fault=$(guest_fault "$io")
 		status=$(cat "$io/status" 2>/dev/null) || true
 	else
-		IO=$io timeout --foreground "$TIMEOUT" "$LAB/tests/${name#*:}_test.sh" >"$io/out" 2>&1 </dev/null || status=$?
+		IO=$io timeout --foreground "$TIMEOUT" "$(source_of "$name")" >"$io/out" 2>&1 </dev/null || status=$?
 		[ $status != 124 ] || fault=timeout
 	fi
-	tally "$name" "$io/out" "$status" "$fault" >"$io/verdicts"
+	if [ "$status$fault" = 0 ] && had_nothing_to_run "$io/out"; then
+		: >"$io/verdicts"
+	else
+		tally "$name" "$io/out" "$status" "$fault" >"$io/verdicts"
+	fi
+	[ -n "${CASES:-}${MINUTES:-}" ] || echo "$name $((SECONDS - start))" >>"$durations"
 	{
 		cat "$io/verdicts"
 		if grep -q ^FAIL "$io/verdicts"; then
@@ -67,18 +73,17 @@ one_of KERNEL "${KERNEL:=patched}" patched stock hca
 positive TIMEOUT "${TIMEOUT:=1800}"
 positive GUESTS "${GUESTS:=$(($(nproc) > 4 ? 4 : $(nproc)))}"
 export KERNEL
-settings=
-for name in SEED CYCLES FUZZ_FRAMES SOAK_CHANGES; do
-	[ -z "${!name:-}" ] || { positive $name "${!name}"; settings+=" $name=${!name}"; }
-done
 "$LAB/packages.sh" source kernel tools guest
+TESTS=$("$LAB/userspace.sh")
 names=$(all_tests)
 [ "${T:-}" != list ] || { echo "$names"; exit; }
 case ${T:-} in
-'') names=$(grep -vxFf <(sed -n 's/: -$//p' "$LAB/default-cases") <<<"$names") ;;
+'') names=$(without_slow "${UPSTREAM_SLOW[@]}" <<<"$names") ;;
 all) ;;
 *) names=$(pick T "$T" "$names") ;;
 esac
+settings=$(guest_settings "$(wc -l <<<"$names")")
+durations=$CACHE/durations-$KERNEL${T:+-whole}
 
 kernel=$("$LAB/kernel.sh" debug "$KERNEL")
 [[ $names != *lab:interop* ]] || "$LAB/kernel.sh" debug stock >/dev/null
@@ -88,11 +93,11 @@ results=$CACHE/log/test-$KERNEL
 rm -rf "$results"
 mkdir "$results"
 say "Testing the $KERNEL kernel ($ACCEL)"
-[ -n "${T:-}" ] || say "This is the default set; T=all runs every case."
+[ -n "${T:-}" ] || say "Slow tests and cases are left out; T=all runs them too."
 
 # Background jobs ignore Ctrl-C; QEMU does not.
 trap 'kill $(jobs -p) 2>/dev/null; exit 130' INT TERM
-for name in $names; do
+for name in $(longest_first "$durations" <<<"$names"); do
 	while [ "$(jobs -rp | wc -l)" -ge "$GUESTS" ]; do wait -n || true; done
 	run_test "$name" &
 done
@@ -100,5 +105,6 @@ wait
 for name in $names; do
 	cat "$results/${name/:/-}/verdicts" 2>/dev/null || echo "FAIL $name: no verdict"
 done >"$results/verdicts"
+unmatched_words "$results"/*/out >>"$results/verdicts"
 grep ^FAIL "$results/verdicts" || true
 summary "$results/verdicts"
