@@ -66,7 +66,8 @@ check_topics() {
 
 check_options-off() {
 	local OFF
-	for OFF in RDMA_RXE_IB INFINIBAND_FMR 'INFINIBAND_IPOIB_CM|IPV6.*|PROC_FS|DEBUG_FS|FTRACE|KPROBE_EVENTS'; do
+	for OFF in RDMA_RXE_IB RDMA_RXE_TEST_SWITCHES INFINIBAND_FMR \
+		'INFINIBAND_IPOIB_CM|IPV6.*|PROC_FS|DEBUG_FS|FTRACE|KPROBE_EVENTS'; do
 		step "Building without $OFF" compile "$head" "${PATCHES[@]}"
 	done
 }

@@ -27,7 +27,7 @@ adopt_config() {
 	rm -f "$OBJ/configured"
 	grep -vE '^CONFIG_(SYSTEM_(TRUSTED|REVOCATION)_KEYS|MODULE_SIG_KEY|LOCALVERSION|EFI_SBAT_FILE)=' \
 		"$SCRATCH/config" >"$OBJ/.config"
-	printf '%s\n' '# CONFIG_LOCALVERSION_AUTO is not set' CONFIG_RDMA_RXE_IB=y >>"$OBJ/.config"
+	printf '%s\n' '# CONFIG_LOCALVERSION_AUTO is not set' CONFIG_RDMA_RXE_{IB,TEST_SWITCHES}=y >>"$OBJ/.config"
 	kmake olddefconfig
 	sed -nE 's/^(CONFIG_(INFINIBAND|RDMA|RDS|MLX)[A-Z0-9_]*)=[ym]$/\1/p' "$SCRATCH/config" | while read -r name; do
 		grep -q "^$name=" "$OBJ/.config" || echo "Notice: $name is off, or gone, in this kernel."
