@@ -9,6 +9,13 @@ unread_events() { load "${STORM[@]}" -m abandon -C 100 -t 3; }
 overflow() { load "${STORM[@]}" -C 100 -w 100 --no-qp -t 3; }
 deletion() { start delete "${IN_B[@]}" rdma link del "$DEV_B"; defer drop_pair; }
 
+# add_again rxe|siw: after the deletion, on the same netdev, so that A's device meets a new peer.
+add_again() {
+	wait_until test ! -e "/sys/class/infiniband/$DEV_B"
+	wait_until "${IN_B[@]}" rdma link add "$DEV_B" type "$1" netdev eth0
+	[ "$1" != rxe ] || wait_for_gids
+}
+
 dead_peers() {
 	ip -n "$NS_A" neigh replace 192.0.2.101 lladdr 02:00:00:00:00:99 dev eth0 nud permanent
 	load "${STORM[@]}" -c 192.0.2.101 -C 150 -w 150 --no-qp -t 3
@@ -55,7 +62,7 @@ storm_through() {
 	disturb "$2"
 
 	case $2 in
-	deletion) wait_until test ! -e "/sys/class/infiniband/$DEV_B"; return ;;
+	deletion) add_again "$1" ;;
 	# The core drops an event that it cannot allocate work for.
 	link_flap) flap ;;
 	esac
