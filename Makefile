@@ -13,11 +13,13 @@ Run
   make bench        stock against patched, in one table   B=name|all|list RUNS=2
   make test         KUnit and selftests under KASAN and lockdep
                                                           T=name|all|list KERNEL=stock
+                                                          CASES=word SEED=1 MINUTES=30
   make shell        a root shell in a guest               KERNEL=stock FLAVOUR=perf
                                                           RUN=script FABRIC=ib
   make report RESULT=file   print a saved benchmark again     HTML=page
   make test-hosts   install the packages in clean guests, and use them
-  make test-outside rdma-core's tests and NVMe, on stock and patched   T=roce|ib|nvme
+  make test-outside rdma-core's tests, NVMe, NFS, SRP and RNBD, on stock and patched
+                                                          T=roce|ib|nvme|consumers
   make soak         all faults, with allocations failing  MINUTES=30 FLAVOUR=kcsan
   make tools        build rdma_storm and rds_load, into build/
 

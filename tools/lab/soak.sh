@@ -28,7 +28,7 @@ if [ "$FLAVOUR" = kcsan ]; then
 	options+=' kcsan.skip_watch=97 kcsan.udelay_task=500 kcsan.udelay_interrupt=100 kcsan.interrupt_watcher=1'
 fi
 kernel=$("$LAB/kernel.sh" "$FLAVOUR" patched)
-prepare_guest "$kernel"
+prepare_guest "$kernel" nfs-kernel-server
 lock "soak-$FLAVOUR"
 io=$CACHE/log/soak-$FLAVOUR
 rm -rf "$io"

@@ -1,19 +1,22 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Run suites that we did not write on stock and patched, and fail on what got worse.
+# Run suites and kernel consumers that we did not write on stock and patched, and fail on what got worse.
 
 # shellcheck source=tools/lab/lib.sh
 . "$(dirname "$0")/lib.sh"
 # shellcheck source=tools/lab/qemu.sh
 . "$LAB/qemu.sh"
 
-# run_suite SUITE KERNEL: its folder gets verdicts, as "PASSED|FAILED|ERROR|SKIPPED name".
+# run_suite SUITE KERNEL: its folder gets verdicts, as "PASSED|FAILED|CORRUPT|ERROR|SKIPPED name".
 run_suite() {
 	local io=$logs/$1-$2
 	mkdir "$io"
-	echo "bash /lab/outside.sh $1" >"$io/job"
+	case $1 in
+	consumers) echo "bash /lab/consumers.sh" ;;
+	*) echo "bash /lab/outside.sh $1" ;;
+	esac >"$io/job"
 	touch "$io/verdicts"
-	boot "${kernels[$2]}" "$io" "$TIMEOUT"
+	boot "${kernels[$1 $2]}" "$io" "$TIMEOUT"
 	guest_fault "$io" >"$io/fault"
 }
 
@@ -29,7 +32,7 @@ judge() {
 	[ ! -s "$before/fault" ] || echo "$1, $2: $(<"$before/fault")"
 	awk -v suite="$1" -v baseline="$2" -v fault="$(<"$after/fault")" '
 		function worse(why) { print "WORSE", suite ":", why; failed = 1 }
-		function counts(n) { return n["PASSED"] + 0 " passed, " n["FAILED"] + n["ERROR"] " failed, " n["SKIPPED"] + 0 " skipped" }
+		function counts(n) { return n["PASSED"] + 0 " passed, " n["FAILED"] + n["CORRUPT"] + n["ERROR"] " failed, " n["SKIPPED"] + 0 " skipped" }
 		FILENAME == ARGV[1] { old[$2] = $1; olds[$1]++; next }
 		{ new[$2] = $1; news[$1]++ }
 		END {
@@ -37,7 +40,11 @@ judge() {
 				if (old[name] == "PASSED" && new[name] != "PASSED" || old[name] == "SKIPPED" && new[name] ~ /FAILED|ERROR/)
 					worse(name " was " old[name] ", is " (new[name] == "" ? "missing" : new[name]))
 			for (name in new)
-				if (!(name in old) && new[name] ~ /FAILED|ERROR/)
+				if (new[name] == "CORRUPT")
+					worse(name " read wrong data")
+				else if (suite == "consumers" && new[name] == "FAILED" && old[name] == "FAILED")
+					worse(name " must pass, although it fails on " baseline " too")
+				else if (!(name in old) && new[name] ~ /FAILED|ERROR/)
 					worse(name " is " new[name] ", and did not run on " baseline)
 			if (fault != "") worse(fault)
 			if (!olds["PASSED"]) worse("nothing passed on " baseline ", so there is nothing to compare")
@@ -47,15 +54,17 @@ judge() {
 }
 
 positive TIMEOUT "${TIMEOUT:=3600}"
-suites=$(printf '%s\n' nvme roce ib)
+suites=$(printf '%s\n' nvme roce ib consumers)
 [ "${T:-}" != list ] || { echo "$suites"; exit; }
 [ -z "${T:-}" ] || suites=$(pick T "$T" "$suites")
 "$LAB/packages.sh" source kernel tools guest
-declare -A kernels baseline=([nvme]=stock [roce]=stock [ib]=hca)
-for which in patched $(for suite in $suites; do echo "${baseline[$suite]}"; done | sort -u); do
-	kernels[$which]=$("$LAB/kernel.sh" perf "$which")
+declare -A kernels baseline=([nvme]=stock [roce]=stock [ib]=hca [consumers]=stock)
+declare -A flavour=([nvme]=perf [roce]=perf [ib]=perf [consumers]=debug)
+for suite in $suites; do
+	for which in patched "${baseline[$suite]}"; do
+		kernels[$suite $which]=$("$LAB/kernel.sh" "${flavour[$suite]}" "$which")
+	done
 done
-prepare_guest "${kernels[patched]}" nvme-cli,python3-pyverbs,python3-pytest-forked,python3-pytest-timeout
 lock test-outside
 logs=$CACHE/log/test-outside
 rm -rf "$logs"
@@ -63,6 +72,11 @@ mkdir "$logs"
 
 status=0
 for suite in $suites; do
+	case $suite in
+	consumers) packages=nfs-kernel-server ;;
+	*) packages=nvme-cli,python3-pyverbs,python3-pytest-forked,python3-pytest-timeout ;;
+	esac
+	prepare_guest "${kernels[$suite patched]}" $packages
 	step "Running $suite" run_both "$suite" "${baseline[$suite]}"
 	judge "$suite" "${baseline[$suite]}" || status=1
 done
