@@ -5,7 +5,8 @@
  * It is an RC QP that is connected to itself and never sends a packet. So MRs
  * need no connection, and their work requests neither wait behind data nor
  * take the lock of a data QP. Nothing orders two QPs, so each caller waits for
- * its completion. The QP is made on first use, and again after any error.
+ * its completion. The QP is made on first use, and again after any error or a
+ * change of the GID table.
  */
 
 #include <rdma/ib_addr.h>
@@ -16,6 +17,9 @@
 #define RDS_IB_REGQ_CALLERS	128
 /* Only a flush posts more than one, and each of the two pools has one at a time. */
 #define RDS_IB_REGQ_DEPTH	(RDS_IB_REGQ_CALLERS + 2 * RDS_IB_REGQ_BATCH)
+
+/* A device that takes longer is taken for dead. */
+#define RDS_IB_REGQ_TIMEOUT	(10 * HZ)
 
 struct rds_ib_regq_wait {
 	struct ib_cqe		cqe;
@@ -39,51 +43,95 @@ static void rds_ib_regq_ignore(struct ib_cq *cq, struct ib_wc *wc)
 
 static struct ib_cqe rds_ib_regq_unsignaled = { .done = rds_ib_regq_ignore };
 
-/*
- * A RoCE QP keeps its GID's slot taken. Prefer the last GID, since the first
- * ones are the defaults, whose slots are needed again when the MAC changes.
- */
-static int rds_ib_regq_own_gid(struct ib_device *dev, u32 port,
-			       struct rdma_ah_attr *ah)
+/* Name a local address that RDS uses, for the next QP to take its GID. */
+void rds_ib_regq_use_addr(struct rds_ib_device *rds_ibdev,
+			  const struct in6_addr *addr)
 {
-	const struct ib_gid_attr *gid = ERR_PTR(-ENODEV);
-	int i = dev->port_data[port].immutable.gid_tbl_len;
-
-	for (i = min(i, U8_MAX + 1); i-- && IS_ERR(gid);)
-		gid = rdma_get_gid_attr(dev, port, i);
-	if (IS_ERR(gid))
-		return -ENODEV;
-
-	rdma_move_grh_sgid_attr(ah, (union ib_gid *)&gid->gid, 0, 1, 0, gid);
-	if (!rdma_protocol_roce(dev, port))
-		return 0;
-
-	return rdma_read_gid_l2_fields(gid, NULL, ah->roce.dmac);
+	spin_lock_irq(&rds_ibdev->spinlock);
+	rds_ibdev->regq.addr = *addr;
+	spin_unlock_irq(&rds_ibdev->spinlock);
 }
 
-static int rds_ib_regq_connect(struct ib_qp *qp, u32 port)
+/* A RoCE QP keeps its GID's slot taken, so it must be one that RDS has anyway. */
+static const struct ib_gid_attr *
+rds_ib_regq_roce_gid(struct rds_ib_device *rds_ibdev)
 {
-	struct ib_device *dev = qp->device;
-	struct ib_qp_attr attr = {
-		.port_num = port,
-		.path_mtu = IB_MTU_1024,
-		.dest_qp_num = qp->qp_num,
-		.ah_attr.type = rdma_ah_find_type(dev, port),
-		.ah_attr.port_num = port,
-	};
+	const struct ib_gid_attr *attr;
+	union ib_gid gid;
+
+	spin_lock_irq(&rds_ibdev->spinlock);
+	memcpy(&gid, &rds_ibdev->regq.addr, sizeof(gid));
+	spin_unlock_irq(&rds_ibdev->spinlock);
+
+	attr = rdma_find_gid(rds_ibdev->dev, &gid, IB_GID_TYPE_ROCE_UDP_ENCAP,
+			     NULL);
+	if (IS_ERR(attr))
+		attr = rdma_find_gid(rds_ibdev->dev, &gid, IB_GID_TYPE_ROCE,
+				     NULL);
+	return attr;
+}
+
+/* Return: an InfiniBand port, an active one if possible, or 0. */
+static u32 rds_ib_regq_ib_port(struct ib_device *dev)
+{
+	enum ib_port_state state;
+	u32 port, found = 0;
+
+	rdma_for_each_port(dev, port) {
+		if (!rdma_protocol_ib(dev, port))
+			continue;
+		if (!ib_get_cached_port_state(dev, port, &state) &&
+		    state == IB_PORT_ACTIVE)
+			return port;
+		found = found ?: port;
+	}
+
+	return found;
+}
+
+/* Fill in a path from a port to itself. The caller destroys it in any case. */
+static int rds_ib_regq_own_path(struct rds_ib_device *rds_ibdev,
+				struct rdma_ah_attr *ah)
+{
+	const struct ib_gid_attr *gid = rds_ib_regq_roce_gid(rds_ibdev);
+	struct ib_device *dev = rds_ibdev->dev;
 	struct ib_port_attr port_attr;
+	u32 port;
 	int ret;
 
-	ret = ib_query_port(dev, port, &port_attr);
-	if (ret)
-		return ret;
+	port = IS_ERR(gid) ? rds_ib_regq_ib_port(dev) : gid->port_num;
+	if (!port)
+		return -ENODEV;
+	ah->type = rdma_ah_find_type(dev, port);
+	rdma_ah_set_port_num(ah, port);
 
-	rdma_ah_set_dlid(&attr.ah_attr, port_attr.lid);
-	if (rdma_protocol_roce(dev, port) || rdma_is_grh_required(dev, port))
-		ret = rds_ib_regq_own_gid(dev, port, &attr.ah_attr);
+	if (IS_ERR(gid) && rdma_is_grh_required(dev, port))
+		gid = rdma_get_gid_attr(dev, port, 0);
+	if (!IS_ERR(gid))
+		rdma_move_grh_sgid_attr(ah, (union ib_gid *)&gid->gid, 0, 1, 0,
+					gid);
+	if (rdma_protocol_roce(dev, port))
+		return rdma_read_gid_l2_fields(gid, NULL, ah->roce.dmac);
+
+	ret = ib_query_port(dev, port, &port_attr);
+	if (!ret)
+		rdma_ah_set_dlid(ah, port_attr.lid);
+	return ret;
+}
+
+static int rds_ib_regq_connect(struct rds_ib_device *rds_ibdev, struct ib_qp *qp)
+{
+	struct ib_qp_attr attr = {
+		.path_mtu = IB_MTU_1024,
+		.dest_qp_num = qp->qp_num,
+	};
+	int ret;
+
+	ret = rds_ib_regq_own_path(rds_ibdev, &attr.ah_attr);
 	if (ret)
 		goto out;
 
+	attr.port_num = rdma_ah_get_port_num(&attr.ah_attr);
 	attr.qp_state = IB_QPS_INIT;
 	ret = ib_modify_qp(qp, &attr, IB_QP_STATE | IB_QP_PKEY_INDEX |
 			   IB_QP_PORT | IB_QP_ACCESS_FLAGS);
@@ -118,35 +166,23 @@ static void rds_ib_regq_destroy(struct rds_ib_regq *regq)
 	regq->qp = NULL;
 }
 
-/* Whether the port is up, with a GID that is not one of RoCE's defaults. */
-static bool rds_ib_regq_port_is_good(struct ib_device *dev, u32 port)
+static void rds_ib_regq_drop(struct work_struct *work)
 {
-	struct rdma_ah_attr ah = {};
-	enum ib_port_state state;
-	bool good;
+	struct rds_ib_regq *regq = container_of(work, typeof(*regq), drop_work);
 
-	if (ib_get_cached_port_state(dev, port, &state) ||
-	    state != IB_PORT_ACTIVE)
-		return false;
-	if (!rdma_protocol_roce(dev, port))
-		return true;
-
-	good = !rds_ib_regq_own_gid(dev, port, &ah) &&
-	       !rdma_link_local_addr((struct in6_addr *)&ah.grh.dgid);
-	rdma_destroy_ah_attr(&ah);
-
-	return good;
+	down_write(&regq->lock);
+	rds_ib_regq_destroy(regq);
+	up_write(&regq->lock);
 }
 
-static u32 rds_ib_regq_choose_port(struct ib_device *dev)
+/* An address that has gone must get its slot back when it returns. */
+static void rds_ib_regq_event(struct ib_event_handler *handler,
+			      struct ib_event *event)
 {
-	u32 port;
+	struct rds_ib_regq *regq = container_of(handler, typeof(*regq), events);
 
-	rdma_for_each_port(dev, port)
-		if (rds_ib_regq_port_is_good(dev, port))
-			return port;
-
-	return rdma_start_port(dev);
+	if (event->event == IB_EVENT_GID_CHANGE)
+		queue_work(system_dfl_wq, &regq->drop_work);
 }
 
 static int rds_ib_regq_create(struct rds_ib_device *rds_ibdev)
@@ -163,6 +199,12 @@ static int rds_ib_regq_create(struct rds_ib_device *rds_ibdev)
 
 	lockdep_assert_held_write(&regq->lock);
 
+	if (!regq->events.device) {
+		INIT_IB_EVENT_HANDLER(&regq->events, rds_ibdev->dev,
+				      rds_ib_regq_event);
+		ib_register_event_handler(&regq->events);
+	}
+
 	regq->cq = ib_alloc_cq_any(rds_ibdev->dev, NULL, RDS_IB_REGQ_DEPTH,
 				   IB_POLL_SOFTIRQ);
 	if (IS_ERR(regq->cq))
@@ -176,7 +218,7 @@ static int rds_ib_regq_create(struct rds_ib_device *rds_ibdev)
 		goto out_cq;
 	}
 
-	ret = rds_ib_regq_connect(qp, rds_ib_regq_choose_port(rds_ibdev->dev));
+	ret = rds_ib_regq_connect(rds_ibdev, qp);
 	if (ret)
 		goto out_qp;
 
@@ -216,6 +258,40 @@ static int rds_ib_regq_enter(struct rds_ib_device *rds_ibdev)
 	return ret;
 }
 
+/*
+ * Some devices that have died complete nothing until their QP is moved to the
+ * error state, and their removal waits for us. After a failure here the
+ * completion may still come, until the QP is destroyed.
+ */
+static int rds_ib_regq_wait(struct rds_ib_device *rds_ibdev,
+			    struct rds_ib_regq_wait *wait)
+{
+	unsigned long deadline = jiffies + RDS_IB_REGQ_TIMEOUT;
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+
+	while (!wait_for_completion_timeout(&wait->done, HZ / 4)) {
+		if (!READ_ONCE(rds_ibdev->removed) &&
+		    time_before(jiffies, deadline))
+			continue;
+
+		/* This ends the other callers' waits too. */
+		ib_modify_qp(rds_ibdev->regq.qp, &attr, IB_QP_STATE);
+		return -ETIMEDOUT;
+	}
+
+	return wait->status == IB_WC_SUCCESS ? 0 : -EIO;
+}
+
+/* Some drivers refuse a broken QP with the same error as a bad request. */
+static bool rds_ib_regq_works(struct ib_qp *qp)
+{
+	struct ib_qp_init_attr init_attr;
+	struct ib_qp_attr attr;
+
+	return !ib_query_qp(qp, &attr, IB_QP_STATE, &init_attr) &&
+	       attr.qp_state == IB_QPS_RTS;
+}
+
 /**
  * rds_ib_regq_run - carry out a chain of work requests, and wait for it once
  * @rds_ibdev: the device
@@ -251,12 +327,13 @@ int rds_ib_regq_run(struct rds_ib_device *rds_ibdev, struct ib_send_wr *first)
 	ret = ib_post_send(regq->qp, first, &refused);
 	local_bh_enable();
 	if (!ret)
-		wait_for_completion(&wait.done);
+		ret = rds_ib_regq_wait(rds_ibdev, &wait);
+	else if (ret != -EINVAL || refused != first ||
+		 !rds_ib_regq_works(regq->qp))
+		ret = -EIO;
 	up(&regq->callers);
 	up_read(&regq->lock);
-	if (!ret && wait.status == IB_WC_SUCCESS)
-		return 0;
-	if (ret == -EINVAL && refused == first)
+	if (!ret || ret == -EINVAL)
 		return ret;
 
 	/* This also ends whatever part of a refused chain was posted. */
@@ -272,11 +349,13 @@ void rds_ib_regq_init(struct rds_ib_regq *regq)
 {
 	init_rwsem(&regq->lock);
 	sema_init(&regq->callers, RDS_IB_REGQ_CALLERS);
+	INIT_WORK(&regq->drop_work, rds_ib_regq_drop);
 }
 
 void rds_ib_regq_exit(struct rds_ib_regq *regq)
 {
-	down_write(&regq->lock);
-	rds_ib_regq_destroy(regq);
-	up_write(&regq->lock);
+	if (regq->events.device)
+		ib_unregister_event_handler(&regq->events);
+	cancel_work_sync(&regq->drop_work);
+	rds_ib_regq_drop(&regq->drop_work);
 }

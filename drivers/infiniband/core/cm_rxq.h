@@ -5,19 +5,37 @@
 
 #include <rdma/ib_mad.h>
 
+struct cm_rxq_sender {
+	union ib_gid addr;
+	u32 vlan;
+};
+
+enum cm_rxq_mode {
+	CM_RXQ_MAY_WAIT,
+	CM_RXQ_HAS_WAITED,	/* for the sender's neighbour entry */
+	CM_RXQ_DISCARD,
+};
+
+/*
+ * Consumes the message and returns true. Only with CM_RXQ_MAY_WAIT, it may
+ * instead keep the message, fill in @unresolved, and return false.
+ */
+typedef bool cm_rxq_handler_t(struct list_head *message, enum cm_rxq_mode mode,
+			      struct rdma_ah_attr *unresolved);
+
 /* The messages that one port has received and not yet handled */
 struct cm_rxq {
-	spinlock_t lock;	/* protects peers, stopped and each peer's queue */
+	spinlock_t lock;	/* protects the next three and each peer's queue */
 	struct rb_root peers;
+	unsigned int count;	/* of all peers' messages */
 	bool stopped;
 	struct workqueue_struct *wq;
-	/* Consumes the message. With @discard it must not sleep for long. */
-	void (*handler)(struct list_head *message, bool discard);
+	cm_rxq_handler_t *handler;
 };
 
 void cm_rxq_init(struct cm_rxq *rxq, struct workqueue_struct *wq,
-		 void (*handler)(struct list_head *message, bool discard));
-int cm_rxq_add(struct cm_rxq *rxq, const union ib_gid *sender,
+		 cm_rxq_handler_t *handler);
+int cm_rxq_add(struct cm_rxq *rxq, const struct cm_rxq_sender *sender,
 	       struct list_head *message, bool is_request);
 void cm_rxq_stop(struct cm_rxq *rxq);
 

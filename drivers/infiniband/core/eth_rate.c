@@ -109,17 +109,8 @@ out_rtnl:
 	return ret;
 }
 
-/**
- * ib_get_netdev_rate - Get the rate that ethtool reports for a port's netdev
- * @dev: Device to query
- * @port_num: Port to query
- * @rate: Returns the rate; the last known one if the netdev's locks are busy
- *
- * Context: Process context, without the instance lock of any netdev.
- * Return: 0, or -ENODEV if the port has no registered netdev.
- */
-int ib_get_netdev_rate(struct ib_device *dev, u32 port_num,
-		       struct ib_eth_rate *rate)
+static int ib_get_netdev_rate(struct ib_device *dev, u32 port_num,
+			      struct ib_eth_rate *rate)
 {
 	struct ib_eth_rate_cache *cache;
 	struct net_device *netdev;
@@ -147,7 +138,6 @@ int ib_get_netdev_rate(struct ib_device *dev, u32 port_num,
 	dev_put(netdev);
 	return ret;
 }
-EXPORT_SYMBOL(ib_get_netdev_rate);
 
 /* Poll, because sleeping on RTNL would make unregistration wait for it too. */
 static void eth_rate_refresh_work(struct work_struct *work)

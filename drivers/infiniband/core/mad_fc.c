@@ -2,10 +2,20 @@
 /*
  * Flow control of requests, so that their responses fit the receive queue.
  *
- * A destination may have as many requests outstanding as the agent has slots
- * left free, out of twice the window. Alone it gets one window, and however
- * long it stays silent it leaves at least as much to the others. The last few
- * slots go only to destinations that have nothing outstanding.
+ * An agent has a window of requests outstanding, and the others wait for it in
+ * the order of their posting. Requests that get no answer hold their slots until
+ * they time out, so a few dead nodes can fill the window for minutes.
+ *
+ * A client that names destinations therefore gets a way past that queue. A
+ * destination may have one request outstanding beside the window, and one more
+ * for each that it answers. It loses that credit when it lets a request time
+ * out, and then shares the window with the other silent ones. No destination
+ * has more than a window outstanding in all.
+ *
+ * Those extra requests go through two lanes, one for destinations that have
+ * answered and one for strangers. A lane has a limit too, but forgets the
+ * unanswered requests in it at every tick. So silence delays a lane by a tick,
+ * not by a timeout.
  *
  * Everything here is protected by the agent's lock.
  */
@@ -14,24 +24,42 @@
 
 #include "mad_priv.h"
 
-static void dest_init(struct ib_mad_fc_dest *dest)
+#define FC_TICK		DIV_ROUND_UP(HZ, 50)
+/* The most destinations that are remembered while they have no requests */
+#define FC_MAX_IDLE	1024
+
+static struct ib_mad_agent_private *fc_agent(struct ib_mad_fc *fc)
 {
-	INIT_LIST_HEAD(&dest->backlog);
-	INIT_LIST_HEAD(&dest->turn);
+	return container_of(fc, struct ib_mad_agent_private, fc);
 }
 
-void ib_mad_fc_init(struct ib_mad_fc *fc, unsigned int window)
+void ib_mad_fc_init(struct ib_mad_fc *fc, unsigned int window,
+		    work_func_t send_backlog)
 {
 	fc->window = window;
 	fc->dests = RB_ROOT;
-	INIT_LIST_HEAD(&fc->waiting);
-	dest_init(&fc->other);
+	fc->next_tick = jiffies;
+	fc->known.limit = DIV_ROUND_UP(window, 2);
+	fc->strangers.limit = DIV_ROUND_UP(window, 4);
+	INIT_LIST_HEAD(&fc->known.waiting);
+	INIT_LIST_HEAD(&fc->strangers.waiting);
+	INIT_LIST_HEAD(&fc->idle);
+	INIT_DELAYED_WORK(&fc->work, send_backlog);
+}
+
+/* The agent has no request left. */
+void ib_mad_fc_cleanup(struct ib_mad_fc *fc)
+{
+	struct ib_mad_fc_dest *dest, *next;
+
+	list_for_each_entry_safe(dest, next, &fc->idle, turn)
+		kfree(dest);
 }
 
 static int dest_cmp(const void *key, const struct rb_node *node)
 {
 	return memcmp(key, &rb_entry(node, struct ib_mad_fc_dest, node)->key,
-		      sizeof(union ib_gid));
+		      sizeof(struct ib_mad_dest));
 }
 
 static bool dest_less(struct rb_node *a, const struct rb_node *b)
@@ -39,36 +67,117 @@ static bool dest_less(struct rb_node *a, const struct rb_node *b)
 	return dest_cmp(&rb_entry(a, struct ib_mad_fc_dest, node)->key, b) < 0;
 }
 
-static struct ib_mad_fc_dest *dest_find(struct ib_mad_fc *fc,
-					const union ib_gid *key)
+/* A request without a record only waits for the window. */
+static struct ib_mad_fc_dest *dest_get(struct ib_mad_fc *fc,
+				       const struct ib_mad_dest *key)
 {
 	struct ib_mad_fc_dest *dest;
-	struct rb_node *node;
 
-	if (!key->global.subnet_prefix && !key->global.interface_id)
-		return &fc->other;
+	if (!key->addr.global.subnet_prefix && !key->addr.global.interface_id)
+		return NULL;
 
-	node = rb_find(key, &fc->dests, dest_cmp);
-	if (node)
-		return rb_entry(node, struct ib_mad_fc_dest, node);
+	dest = rb_entry_safe(rb_find(key, &fc->dests, dest_cmp),
+			     struct ib_mad_fc_dest, node);
+	if (!dest) {
+		dest = kzalloc_obj(*dest, GFP_ATOMIC | __GFP_NOWARN);
+		if (!dest)
+			return NULL;
+		INIT_LIST_HEAD(&dest->backlog);
+		INIT_LIST_HEAD(&dest->turn);
+		INIT_LIST_HEAD(&dest->backoff.requests);
+		dest->backoff.oldest_answered_at = jiffies;
+		dest->key = *key;
+		rb_add(&dest->node, &fc->dests, dest_less);
+	} else if (!dest->requests) {
+		list_del_init(&dest->turn);
+		fc->nr_idle--;
+		dest->credit = 0;
+	}
 
-	dest = kzalloc_obj(*dest, GFP_ATOMIC | __GFP_NOWARN);
-	if (!dest)
-		return &fc->other;
-	dest_init(dest);
-	dest->key = *key;
-	rb_add(&dest->node, &fc->dests, dest_less);
+	/* A new request may find out whether the destination is back. */
+	if (!dest->outstanding && !dest->credit)
+		dest->credit = 1;
+	dest->requests++;
 	return dest;
 }
 
-static bool has_room(const struct ib_mad_fc *fc,
-		     const struct ib_mad_fc_dest *dest)
+static void dest_put(struct ib_mad_fc *fc, struct ib_mad_fc_dest *dest)
 {
-	unsigned int slots = 2 * fc->window;
+	if (--dest->requests)
+		return;
 
-	if (dest->outstanding && fc->outstanding >= slots - fc->window / 4)
-		return false;
-	return dest->outstanding + fc->outstanding < slots;
+	if (dest->answers) {
+		list_add_tail(&dest->turn, &fc->idle);
+		if (++fc->nr_idle <= FC_MAX_IDLE)
+			return;
+		dest = list_first_entry(&fc->idle, struct ib_mad_fc_dest, turn);
+		list_del(&dest->turn);
+		fc->nr_idle--;
+	}
+	rb_erase(&dest->node, &fc->dests);
+	kfree(dest);
+}
+
+/* Return: the lane in which @dest may send another request, if any. */
+static struct ib_mad_fc_lane *dest_lane(struct ib_mad_fc *fc,
+					const struct ib_mad_fc_dest *dest)
+{
+	if (dest->extra >= dest->credit || dest->outstanding >= fc->window)
+		return NULL;
+	return dest->answers ? &fc->known : &fc->strangers;
+}
+
+/* Keep @dest in line for as long as it has use for a lane. */
+static void dest_line_up(struct ib_mad_fc *fc, struct ib_mad_fc_dest *dest)
+{
+	struct ib_mad_fc_lane *lane =
+		list_empty(&dest->backlog) ? NULL : dest_lane(fc, dest);
+
+	if (lane == dest->lane)
+		return;
+	dest->lane = lane;
+	list_del_init(&dest->turn);
+	if (lane)
+		list_add_tail(&dest->turn, &lane->waiting);
+}
+
+static bool window_has_room(struct ib_mad_fc *fc,
+			    const struct ib_mad_fc_dest *dest)
+{
+	return fc->outstanding < fc->window &&
+	       (!dest || dest->outstanding < fc->window);
+}
+
+/* Return: the responses that have arrived, but that the client has not seen. */
+unsigned int ib_mad_fc_unread(struct ib_mad_fc *fc)
+{
+	const atomic_t *unread = READ_ONCE(fc_agent(fc)->agent.unread);
+
+	return unread ? atomic_read(unread) : 0;
+}
+
+static void tick(struct ib_mad_fc *fc)
+{
+	if (time_in_range_open(jiffies, fc->next_tick - FC_TICK, fc->next_tick))
+		return;
+	fc->next_tick = jiffies + FC_TICK;
+
+	/*
+	 * If the client is behind, the silence is our own, and more requests
+	 * would only time out. One destination cannot cause that by itself.
+	 */
+	if (ib_mad_fc_unread(fc) > fc->window + fc->window / 2)
+		return;
+
+	fc->known.used = 0;
+	fc->strangers.used = 0;
+	fc->epoch++;
+}
+
+static void wait_for_tick(struct ib_mad_fc *fc)
+{
+	queue_delayed_work(fc_agent(fc)->qp_info->port_priv->wq, &fc->work,
+			   FC_TICK);
 }
 
 /*
@@ -77,35 +186,74 @@ static bool has_room(const struct ib_mad_fc *fc,
  */
 bool ib_mad_fc_admit(struct ib_mad_send_wr_private *wr)
 {
-	struct ib_mad_fc *fc = &wr->mad_agent_priv->fc;
+	struct ib_mad_agent_private *agent = wr->mad_agent_priv;
+	struct ib_mad_fc *fc = &agent->fc;
+	struct ib_mad_fc_dest *dest;
+	struct ib_mad_fc_lane *lane;
 
-	lockdep_assert_held(&wr->mad_agent_priv->lock);
+	lockdep_assert_held(&agent->lock);
 
-	if (!fc->window)
+	dest = dest_get(fc, &wr->send_buf.dest);
+	wr->fc_dest = dest;
+	if (!fc->window ||
+	    (list_empty(&agent->backlog_list) && window_has_room(fc, dest)))
 		return true;
 
-	wr->fc_dest = dest_find(fc, &wr->send_buf.dest);
-	wr->fc_dest->requests++;
-	return list_empty(&wr->fc_dest->backlog) && has_room(fc, wr->fc_dest);
+	lane = dest ? dest_lane(fc, dest) : NULL;
+	if (!lane)
+		return false;
+
+	tick(fc);
+	if (lane->used < lane->limit && list_empty(&lane->waiting)) {
+		wr->fc_lane = lane;
+		return true;
+	}
+	wait_for_tick(fc);
+	return false;
 }
 
-/* Return: the queued request to send next, if there is room for any. */
-struct ib_mad_send_wr_private *ib_mad_fc_next(struct ib_mad_fc *fc)
+static struct ib_mad_send_wr_private *lane_next(struct ib_mad_fc *fc,
+						struct ib_mad_fc_lane *lane)
 {
+	struct ib_mad_send_wr_private *wr;
 	struct ib_mad_fc_dest *dest;
 
-	if (fc->outstanding >= 2 * fc->window)
+	if (list_empty(&lane->waiting))
 		return NULL;
 
-	/* Only those that hold slots are passed over, which bounds the walk. */
-	list_for_each_entry(dest, &fc->waiting, turn) {
-		if (!has_room(fc, dest))
-			continue;
-		list_move_tail(&dest->turn, &fc->waiting);
-		return list_first_entry(&dest->backlog,
-					struct ib_mad_send_wr_private, fc_list);
+	tick(fc);
+	if (lane->used >= lane->limit) {
+		wait_for_tick(fc);
+		return NULL;
 	}
-	return NULL;
+
+	dest = list_first_entry(&lane->waiting, struct ib_mad_fc_dest, turn);
+	list_move_tail(&dest->turn, &lane->waiting);
+	wr = list_first_entry(&dest->backlog, typeof(*wr), fc_list);
+	wr->fc_lane = lane;
+	return wr;
+}
+
+/* Return: a queued request that the caller must send, if any has room. */
+struct ib_mad_send_wr_private *ib_mad_fc_next(struct ib_mad_fc *fc)
+{
+	struct ib_mad_send_wr_private *wr;
+
+	wr = list_first_entry_or_null(&fc_agent(fc)->backlog_list, typeof(*wr),
+				      agent_list);
+	if (!wr || window_has_room(fc, wr->fc_dest))
+		return wr;
+
+	return lane_next(fc, &fc->known) ?: lane_next(fc, &fc->strangers);
+}
+
+/* Have the backlog looked at soon, from a context that may call the client. */
+void ib_mad_fc_kick(struct ib_mad_fc *fc)
+{
+	struct ib_mad_agent_private *agent = fc_agent(fc);
+
+	if (!list_empty(&agent->backlog_list))
+		mod_delayed_work(agent->qp_info->port_priv->wq, &fc->work, 0);
 }
 
 static bool is_outstanding(enum ib_mad_state state)
@@ -114,36 +262,112 @@ static bool is_outstanding(enum ib_mad_state state)
 	       state == IB_MAD_STATE_WAIT_RESP;
 }
 
+static void take_slot(struct ib_mad_fc *fc, struct ib_mad_send_wr_private *wr)
+{
+	if (wr->fc_dest)
+		wr->fc_dest->outstanding++;
+
+	if (!wr->fc_lane) {
+		fc->outstanding++;
+		return;
+	}
+	wr->fc_dest->extra++;
+	wr->fc_lane->used++;
+	wr->fc_epoch = fc->epoch;
+}
+
+static void give_slot(struct ib_mad_fc *fc, struct ib_mad_send_wr_private *wr)
+{
+	if (wr->fc_dest)
+		wr->fc_dest->outstanding--;
+
+	if (!wr->fc_lane) {
+		fc->outstanding--;
+		return;
+	}
+	wr->fc_dest->extra--;
+	if (wr->fc_epoch == fc->epoch)
+		wr->fc_lane->used--;
+	wr->fc_lane = NULL;
+}
+
 /* Account for @wr going from its present state to @state. */
 void ib_mad_fc_move(struct ib_mad_send_wr_private *wr, enum ib_mad_state state)
 {
-	int change = is_outstanding(state) - is_outstanding(wr->state);
 	struct ib_mad_fc *fc = &wr->mad_agent_priv->fc;
 	struct ib_mad_fc_dest *dest = wr->fc_dest;
 
-	if (!dest)
+	if (!wr->is_solicited_fc || state == IB_MAD_STATE_INIT)
 		return;
 	lockdep_assert_held(&wr->mad_agent_priv->lock);
 
-	dest->outstanding += change;
-	fc->outstanding += change;
-
-	if (wr->state == IB_MAD_STATE_QUEUED) {
-		list_del(&wr->fc_list);
-		if (list_empty(&dest->backlog))
-			list_del_init(&dest->turn);
-	}
-	if (state == IB_MAD_STATE_QUEUED) {
-		if (list_empty(&dest->backlog))
-			list_add_tail(&dest->turn, &fc->waiting);
-		list_add_tail(&wr->fc_list, &dest->backlog);
-	}
-
-	if (state != IB_MAD_STATE_DONE)
+	if (is_outstanding(state) && !is_outstanding(wr->state))
+		take_slot(fc, wr);
+	else if (!is_outstanding(state) && is_outstanding(wr->state))
+		give_slot(fc, wr);
+	if (!dest)
 		return;
-	wr->fc_dest = NULL;
-	if (!--dest->requests && dest != &fc->other) {
-		rb_erase(&dest->node, &fc->dests);
-		kfree(dest);
+
+	ib_mad_backoff_move(wr, state);
+	if (state == IB_MAD_STATE_SEND_START)
+		wr->sent_at = jiffies;
+	if (wr->state == IB_MAD_STATE_QUEUED)
+		list_del(&wr->fc_list);
+	if (state == IB_MAD_STATE_QUEUED)
+		list_add_tail(&wr->fc_list, &dest->backlog);
+	dest_line_up(fc, dest);
+
+	if (state == IB_MAD_STATE_DONE) {
+		wr->fc_dest = NULL;
+		dest_put(fc, dest);
 	}
 }
+
+/*
+ * @wr has had no answer in its time.
+ * Return: true if a retry must queue for the window, false if it keeps its slot.
+ */
+bool ib_mad_fc_timed_out(struct ib_mad_send_wr_private *wr)
+{
+	struct ib_mad_fc_dest *dest = wr->fc_dest;
+
+	if (dest && (!dest->answers ||
+		     time_before(dest->answered_at, wr->sent_at))) {
+		dest->answers = false;
+		dest->credit = 0;
+		dest_line_up(&wr->mad_agent_priv->fc, dest);
+	}
+
+	return wr->is_solicited_fc &&
+	       (wr->fc_lane || !list_empty(&wr->mad_agent_priv->backlog_list));
+}
+
+/**
+ * ib_mad_answered - Report that a request's destination has answered it
+ * @send_buf: A request that has been posted and not freed
+ *
+ * For a client that matches answers to requests by itself. It must go on to
+ * cancel the request.
+ *
+ * Context: Any.
+ */
+void ib_mad_answered(struct ib_mad_send_buf *send_buf)
+{
+	struct ib_mad_send_wr_private *wr =
+		container_of(send_buf, struct ib_mad_send_wr_private, send_buf);
+	struct ib_mad_fc *fc = &wr->mad_agent_priv->fc;
+	struct ib_mad_fc_dest *dest;
+
+	guard(spinlock_irqsave)(&wr->mad_agent_priv->lock);
+
+	dest = wr->fc_dest;
+	if (!dest)
+		return;
+
+	ib_mad_backoff_answered(wr);
+	dest->answers = true;
+	dest->answered_at = jiffies;
+	dest->credit = min(dest->credit + 1, fc->window);
+	dest_line_up(fc, dest);
+}
+EXPORT_SYMBOL(ib_mad_answered);

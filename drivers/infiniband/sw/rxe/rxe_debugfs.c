@@ -7,6 +7,7 @@
 
 #include "rxe.h"
 #include "rxe_debugfs.h"
+#include "rxe_habits.h"
 
 struct rxe_defaults rxe_defaults = {
 	.mem_mgt_ext = true,
@@ -16,6 +17,7 @@ struct rxe_defaults rxe_defaults = {
 
 static struct dentry *rxe_debugfs_root;
 struct dentry *rxe_debugfs_devices;
+bool rxe_drop_port_events;
 
 static int pkey_table_len_get(void *data, u64 *len)
 {
@@ -46,8 +48,11 @@ void rxe_debugfs_init(void)
 	if (IS_ENABLED(CONFIG_RDMA_RXE_IB)) {
 		debugfs_create_file_unsafe("pkey_table_len", 0600, root, NULL,
 					   &pkey_table_len_fops);
+		debugfs_create_bool("drop_port_events", 0600, root,
+				    &rxe_drop_port_events);
 		rxe_debugfs_devices = debugfs_create_dir("devices", root);
 	}
+	rxe_habits_add_files(root);
 	rxe_debugfs_root = root;
 }
 

@@ -19,6 +19,8 @@ struct rxe_defaults {
 extern struct rxe_defaults rxe_defaults;
 /* Has a folder for each InfiniBand device. */
 extern struct dentry *rxe_debugfs_devices;
+/* No InfiniBand port reports an event, as those of mlx5 do not while it probes. */
+extern bool rxe_drop_port_events;
 
 void rxe_debugfs_init(void);
 void rxe_debugfs_exit(void);

@@ -4,7 +4,6 @@
  * the kind that work requests register, which verbs fill and empty instead.
  */
 
-#include <linux/delay.h>
 #include <rdma/ib_fmr.h>
 
 #include "rxe.h"
@@ -96,18 +95,13 @@ static int rxe_unmap_fmrs(struct list_head *fmrs)
 	list_for_each_entry(ibfmr, fmrs, list)
 		WRITE_ONCE(to_rfmr(ibfmr)->mr.state, RXE_MR_STATE_FREE);
 
-	/*
-	 * A copy takes a reference and then checks the state, for each packet.
-	 * Pairs with rxe_get_mr_by_key().
-	 */
-	smp_mb();
+	list_for_each_entry(ibfmr, fmrs, list) {
+		struct rxe_mr *mr = &to_rfmr(ibfmr)->mr;
 
-	list_for_each_entry(ibfmr, fmrs, list)
-		while (rxe_read(&to_rfmr(ibfmr)->mr) > 1)
-			fsleep(20);
-
-	/* The copies that have ended come before whatever reuses the pages. */
-	smp_mb();
+		rxe_get(mr);
+		rxe_mr_wait_for_copies(mr);
+		rxe_put(mr);
+	}
 
 	return 0;
 }

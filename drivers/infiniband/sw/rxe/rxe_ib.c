@@ -121,7 +121,8 @@ static int rxe_ib_enable_driver(struct ib_device *ibdev)
 {
 	struct rxe_ib_dev *ib = to_rib(to_rdev(ibdev));
 
-	rxe_ib_debugfs_add(ib);
+	if (IS_ENABLED(CONFIG_RDMA_RXE_TEST_SWITCHES))
+		rxe_ib_debugfs_add(ib);
 	rxe_ib_cable_changed(ib);
 	return 0;
 }

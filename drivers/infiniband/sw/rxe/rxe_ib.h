@@ -55,6 +55,11 @@ struct rxe_ib_firmware {
  * @disabled: the subnet manager has switched the port off
  * @epoch: names this attempt to bring the link up; never 0
  * @peer_epoch: the last one heard from the other end, or 0
+ * @peer_addr: the MAC address of the other end
+ * @peer_doubted: a third port was heard, and the other end has not spoken since
+ * @doubted_at: when that was, in jiffies
+ * @burst: the training frames that were answered at once since @burst_start
+ * @burst_start: in jiffies
  * @info: the parts of PortInfo that only the subnet manager cares about
  * @mkey_expiry: when the M_Key's lease runs out, in jiffies; 0 if it is not running
  * @pma_zero: for each performance counter, its total when it was last reset
@@ -79,6 +84,11 @@ struct rxe_ib_dev {
 	bool			disabled;
 	u32			epoch;
 	u32			peer_epoch;
+	u8			peer_addr[ETH_ALEN];
+	bool			peer_doubted;
+	unsigned long		doubted_at;
+	unsigned int		burst;
+	unsigned long		burst_start;
 	struct ib_port_info	info;
 	unsigned long		mkey_expiry;
 	u64			pma_zero[RXE_IB_PMA_COUNTERS];

@@ -7,6 +7,8 @@
  * with a random epoch, and is up once the other has repeated it. An end that
  * goes down picks a new epoch, which takes the other down as well. Both are
  * then in INIT together, as a subnet manager expects.
+ *
+ * A third port on the segment is ignored for as long as the peer still answers.
  */
 
 #include <linux/etherdevice.h>
@@ -16,6 +18,8 @@
 #include "rxe.h"
 
 #define RXE_IB_POLL_INTERVAL	HZ
+/* Frames in one interval that answer another at once; the rest wait. */
+#define RXE_IB_TRAIN_BURST	4
 /* Lets the reply to the SMP that takes a link down leave first. */
 #define RXE_IB_RETRAIN_DELAY	(HZ / 10)
 
@@ -85,6 +89,25 @@ static bool link_may_train(struct rxe_ib_dev *ib)
 	return ib->cable_ok && !ib->disabled;
 }
 
+/* Every port of a segment hears an answer, so answers must not breed answers. */
+static void answer_soon(struct rxe_ib_dev *ib)
+{
+	lockdep_assert_held(&ib->rxe.port.port_lock);
+
+	if (!time_in_range(jiffies, ib->burst_start,
+			   ib->burst_start + RXE_IB_POLL_INTERVAL)) {
+		ib->burst_start = jiffies;
+		ib->burst = 0;
+	}
+	if (ib->burst < RXE_IB_TRAIN_BURST) {
+		ib->burst++;
+		mod_delayed_work(rxe_wq, &ib->train_work, 0);
+	} else {
+		queue_delayed_work(rxe_wq, &ib->train_work,
+				   RXE_IB_POLL_INTERVAL);
+	}
+}
+
 static void link_down(struct rxe_ib_dev *ib)
 {
 	struct rxe_port *port = &ib->rxe.port;
@@ -96,6 +119,7 @@ static void link_down(struct rxe_ib_dev *ib)
 	if (link_is_up(ib)) {
 		ib->epoch = get_random_u32_above(0);
 		ib->peer_epoch = 0;
+		ib->peer_doubted = false;
 		rxe_counter_inc(&ib->rxe, RXE_CNT_LINK_DOWNED);
 		rxe_ib_set_port_state(ib, IB_PORT_DOWN);
 	}
@@ -112,7 +136,7 @@ static struct rxe_ib_training link_status(struct rxe_ib_dev *ib)
 	return (struct rxe_ib_training) {
 		.epoch = cpu_to_be32(ib->epoch),
 		.peer_epoch = cpu_to_be32(ib->peer_epoch),
-		.polling = !link_is_up(ib),
+		.polling = !link_is_up(ib) || ib->peer_doubted,
 	};
 }
 
@@ -157,7 +181,22 @@ static void train_work(struct work_struct *work)
 	ib_device_put(&ib->rxe.ib_dev);
 }
 
-static void rcv_training(struct rxe_ib_dev *ib,
+/* Either there are three ports, or the peer was replaced. Ask it. */
+static bool peer_is_gone(struct rxe_ib_dev *ib, const u8 *stranger)
+{
+	if (ib->peer_doubted)
+		return time_after(jiffies,
+				  ib->doubted_at + 3 * RXE_IB_POLL_INTERVAL);
+
+	net_warn_ratelimited("%s: rxe_ib hears %pM, but a cable cannot have more than two ports\n",
+			     ib->cable->name, stranger);
+	ib->peer_doubted = true;
+	ib->doubted_at = jiffies;
+	answer_soon(ib);
+	return false;
+}
+
+static void rcv_training(struct rxe_ib_dev *ib, const u8 *from,
 			 const struct rxe_ib_training *msg)
 {
 	struct rxe_port *port = &ib->rxe.port;
@@ -169,8 +208,18 @@ static void rcv_training(struct rxe_ib_dev *ib,
 	if (!link_may_train(ib) || epoch == ib->epoch)
 		return;
 
-	if (link_is_up(ib) && epoch != ib->peer_epoch)
+	if (link_is_up(ib) && epoch != ib->peer_epoch) {
+		if (!ether_addr_equal_unaligned(from, ib->peer_addr) &&
+		    !peer_is_gone(ib, from))
+			return;
 		link_down(ib);
+	} else if (link_is_up(ib) && !msg->polling &&
+		   be32_to_cpu(msg->peer_epoch) != ib->epoch) {
+		/* The peer has come up with somebody else. */
+		link_down(ib);
+	}
+	ib->peer_doubted = false;
+	memcpy(ib->peer_addr, from, ETH_ALEN);
 	ib->peer_epoch = epoch;
 	if (!epoch)
 		return;
@@ -180,7 +229,7 @@ static void rcv_training(struct rxe_ib_dev *ib,
 		rxe_ib_set_port_state(ib, IB_PORT_INIT);
 	}
 	if (msg->polling)
-		mod_delayed_work(rxe_wq, &ib->train_work, 0);
+		answer_soon(ib);
 }
 
 /* Take the link down shortly, and train it again unless it is disabled. */
@@ -263,7 +312,8 @@ static int rcv_frame(struct sk_buff *skb, struct net_device *ndev,
 		if (skb->len < sizeof(struct rxe_ib_training))
 			goto bad;
 		if (ib_device_try_get(&rxe->ib_dev)) {
-			rcv_training(to_rib(rxe), (void *)skb->data);
+			rcv_training(to_rib(rxe), eth_hdr(skb)->h_source,
+				     (void *)skb->data);
 			ib_device_put(&rxe->ib_dev);
 		}
 		consume_skb(skb);

@@ -57,7 +57,7 @@ static u64 counter_total(struct rxe_dev *rxe, const struct pma_counter *counter)
 	u64 total = 0;
 
 	for_each_set_bit(source, &sources, RXE_NUM_OF_COUNTERS)
-		total += rxe_counter_read(rxe, source);
+		total += atomic64_read(&rxe->stats_counters[source]);
 
 	return total >> counter->shift;
 }

@@ -4,6 +4,7 @@
  */
 
 #include "rxe.h"
+#include "rxe_debugfs.h"
 
 void rxe_ib_port_init(struct rxe_ib_dev *ib, u16 pkey_tbl_len)
 {
@@ -31,7 +32,8 @@ void rxe_ib_port_event(struct rxe_ib_dev *ib, enum ib_event_type type)
 		.event = type,
 	};
 
-	ib_dispatch_event(&event);
+	if (!READ_ONCE(rxe_drop_port_events))
+		ib_dispatch_event(&event);
 }
 
 void rxe_ib_set_port_state(struct rxe_ib_dev *ib, enum ib_port_state state)

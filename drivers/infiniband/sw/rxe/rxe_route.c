@@ -98,18 +98,22 @@ static struct dst_entry *lookup6(struct net *net, struct flowi6 fl)
 /* Given a source address, IPv6 takes the interface only as a preference. */
 static struct dst_entry *lookup6_on(struct net_device *ndev, struct flowi6 fl)
 {
-	struct dst_entry *dst = lookup6(dev_net(ndev), fl);
+	struct dst_entry *own, *dst = lookup6(dev_net(ndev), fl);
 
 	if (!dst || leaves_by(dst, ndev))
 		return dst;
-	dst_release(dst);
 
-	dst = usable6(ip6_route_output_flags(dev_net(ndev), NULL, &fl,
+	own = usable6(ip6_route_output_flags(dev_net(ndev), NULL, &fl,
 					     RT6_LOOKUP_F_IFACE));
-	if (!dst)
-		return NULL;
-	return usable6(xfrm_lookup_route(dev_net(ndev), dst,
-					 flowi6_to_flowi(&fl), NULL, 0));
+	if (own)
+		own = usable6(xfrm_lookup_route(dev_net(ndev), own,
+						flowi6_to_flowi(&fl), NULL, 0));
+	/* The only way out may be through another netdev. */
+	if (!own)
+		return dst;
+
+	dst_release(dst);
+	return own;
 }
 
 static bool is_multipath6(struct dst_entry *dst)

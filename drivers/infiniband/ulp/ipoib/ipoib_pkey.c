@@ -39,6 +39,22 @@ static struct ipoib_pkey ipoib_pkey_look_up(struct ipoib_dev_priv *priv)
 	return found;
 }
 
+/*
+ * A driver may have dropped an event, as some do while they probe. Before an
+ * interface comes up, check with one query that the cache is right about it.
+ */
+void ipoib_pkey_verify_cache(struct ipoib_dev_priv *priv)
+{
+	struct ipoib_pkey cached = ipoib_pkey_look_up(priv);
+	u16 index = priv->parent ? cached.index : 0;
+	u16 value;
+
+	if (!cached.assigned ||
+	    ib_query_pkey(priv->ca, priv->port, index, &value) ||
+	    (value | IPOIB_PKEY_FULL) != cached.key)
+		ib_refresh_cached_pkeys(priv->ca, priv->port);
+}
+
 static bool ipoib_pkey_differs(struct ipoib_dev_priv *priv)
 {
 	struct ipoib_pkey now = ipoib_pkey_look_up(priv);
