@@ -5,7 +5,9 @@
 
 declare -A PORT+=([srp]=5555) MODULES+=([srp]='ib_srp ib_srpt target_core_iblock sd_mod')
 SRP_ID=0000000000001234 SRP_STORE=$CONFIGFS/target/core/iblock_0/disk SRPT=$CONFIGFS/target/srpt
-declare -A OPTIONS+=([ib_srp]='reconnect_delay=1 fast_io_fail_tmo=2 dev_loss_tmo=600')
+# The first reconnect must come after link_down has ended. If one cannot resolve its address,
+# stock's srp_rport_reconnect() keeps the old QP, whose sends later enter free_tx twice.
+declare -A OPTIONS+=([ib_srp]='reconnect_delay=10 fast_io_fail_tmo=15 dev_loss_tmo=600')
 declare -A OPTIONS+=([ib_srpt]=srpt_service_guid=0x$SRP_ID)
 
 # first_gid DEVICE: as 32 hexadecimal digits.

@@ -30,7 +30,7 @@ traffic() {
 # The process group lets stop_traffic reach a dd that is under way.
 start_traffic() {
 	set -m
-	traffic "$1" >>"$TMP/$1.errors" 2>&1 &
+	traffic "$1" >"$TMP/$1.errors" 2>&1 &
 	echo $! >"$TMP/$1.pid"
 	set +m
 }
