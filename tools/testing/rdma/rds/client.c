@@ -18,6 +18,9 @@ struct client {
 	uint64_t seed;
 };
 
+/* Settled by the first thread, before the others start their requests. */
+static unsigned int operations = OPERATIONS;
+
 static enum outcome await(struct client *c)
 {
 	struct request reply;
@@ -88,29 +91,21 @@ static enum outcome wrong(const struct request *request, const char *what)
 	return WRONG;
 }
 
-static enum outcome one_request(struct client *c, unsigned long n)
+static enum outcome carry_out(struct client *c, size_t offset, enum release ending,
+			      enum method how, struct request request)
 {
-	static const unsigned int sizes[] = { MIN_SIZE, 8200, 20000, 65536, MAX_SIZE };
-	unsigned long turn = n;
-	struct request request = {
-		.magic = MAGIC, .seed = ++c->seed, .check = options.check,
-		.size = options.size ?: sizes[n % 5],
-		.operation = choose(options.operation, OPERATIONS, &turn),
-	};
-	enum release release = choose(options.release, RELEASES, &turn);
-	enum method method = choose(options.method, METHODS, &turn);
-	uint8_t *start = c->buffer + MIN_SIZE + (options.check ? n % 7 * 584 : 0);
+	uint8_t *start = c->buffer + MIN_SIZE + offset;
 	/* Nothing tells the owner that an atomic has used a region. */
-	bool once = release == USE_ONCE && request.operation <= OP_READ;
+	bool once = ending == USE_ONCE && request.operation <= OP_READ;
 	time_t deadline = time(NULL) + options.timeout;
 	rds_rdma_cookie_t cookie;
 	enum outcome outcome;
 
-	if (options.check)
+	if (request.check)
 		prepare(start, &request);
 
 	/* The pool may be empty, or the device or the connection not there yet. */
-	while ((errno = offer(c, &request, method,
+	while ((errno = offer(c, &request, how,
 			      region(start, request.size, once ? RDS_RDMA_USE_ONCE : 0, &cookie),
 			      &cookie))) {
 		if ((errno != EAGAIN && errno != ENODEV) || time(NULL) > deadline)
@@ -121,23 +116,60 @@ static enum outcome one_request(struct client *c, unsigned long n)
 
 	if (outcome != DONE)
 		free_mr(c->sock, cookie, RDS_RDMA_INVALIDATE);
-	else if ((!once || options.check) &&
+	else if ((!once || request.check) &&
 		 free_mr(c->sock, cookie, RDS_RDMA_INVALIDATE) != (once ? EINVAL : 0))
 		return wrong(&request, once ? "its key outlived its one use" : "its key was gone");
 
 	if (outcome == WRONG)
 		return wrong(&request, "the server had the wrong bytes");
-	if (outcome == DONE && options.check && !is_right(start, &request))
+	if (outcome == DONE && request.check && !is_right(start, &request))
 		return wrong(&request, "it held the wrong bytes");
 	return outcome;
+}
+
+static enum outcome one_request(struct client *c, unsigned long n)
+{
+	static const unsigned int sizes[] = { MIN_SIZE, 8200, 20000, 65536, MAX_SIZE };
+	unsigned long turn = n;
+	struct request request = {
+		.magic = MAGIC, .seed = ++c->seed, .check = options.check,
+		.size = options.size ?: sizes[n % 5],
+		.operation = choose(options.operation, operations, &turn),
+	};
+	enum release release = choose(options.release, RELEASES, &turn);
+	enum method method = choose(options.method, METHODS, &turn);
+
+	return carry_out(c, options.check ? n % 7 * 584 : 0, release, method, request);
+}
+
+/*
+ * Nothing tells user space whether a device takes atomics from the kernel, and
+ * mlx5 does not. So try one, which counts only if it leaves wrong data.
+ */
+static void probe_atomics(struct client *c, struct totals *totals)
+{
+	struct request request = {
+		.magic = MAGIC, .seed = ++c->seed, .check = true, .size = MIN_SIZE,
+		.operation = OP_FADD,
+	};
+	enum method method = options.method < METHODS ? options.method : BY_MESSAGE;
+	enum outcome outcome = carry_out(c, 0, INVALIDATE, method, request);
+
+	totals->wrong += outcome == WRONG;
+	if (outcome != FAILED)
+		return;
+
+	warnx("an atomic from %s was refused, so fadd and cswp are left out", options.peer);
+	operations = OP_FADD;
 }
 
 void *drive(void *result)
 {
 	static atomic_uint threads;
+	unsigned int index = threads++;
 	struct client c = {
 		.sock = open_socket(options.local, 0, options.timeout),
-		.server = parse_address(options.peer, options.port + threads++),
+		.server = parse_address(options.peer, options.port + index),
 		.buffer = aligned_alloc(MIN_SIZE, MAX_SIZE + 3 * MIN_SIZE),
 	};
 	struct request hello = { .magic = MAGIC };
@@ -154,6 +186,8 @@ void *drive(void *result)
 	if (errno)
 		err(1, "cannot send to %s", options.peer);
 	await(&c);
+	if (!index && options.operation == OPERATIONS)
+		probe_atomics(&c, totals);
 	start_together();
 
 	end = time(NULL) + options.seconds;

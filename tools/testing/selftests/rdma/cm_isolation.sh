@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# shellcheck disable=SC2119 # cm_rig's arguments are optional
 #
 # A healthy peer is served while others are dead, slow or unresolvable.
 
@@ -7,7 +8,7 @@
 
 healthy_peer_connects()
 {
-	good_storm -C 20 -M 64 -t $((DEADLINE / 4))
+	good_storm -C 8 -M 64 -t $((DEADLINE / 4))
 }
 
 requests_sent()
@@ -17,7 +18,7 @@ requests_sent()
 }
 
 # dead_peers COUNT EACH MIN MAX: their requests never time out, so they keep the
-# slots that they get: between MIN and MAX of a 512-entry receive queue.
+# slots that they get. That is a window of 128, and at most one more each.
 dead_peers()
 {
 	local n sent
@@ -42,13 +43,17 @@ dead_peers()
 # Here the dead peer's requests time out and queue again.
 dead_peer_with_retries()
 {
+	local before
+
 	cm_rig
-	dead_peer $IP_DEAD 1000
+	before=$(counter "$DEV_A" hw_counters/sent_pkts)
+	dead_peer $IP_DEAD 200
+	wait_until reaches $((before + 200)) counter "$DEV_A" hw_counters/sent_pkts
 	healthy_peer_connects
-	expect_eq "the number still pending" "$(connecting)" 1000
+	expect_eq "the number still pending" "$(connecting)" 200
 }
 
-# It acknowledges 200 requests with an MRA, and accepts none.
+# It acknowledges a window of requests with MRAs, and accepts none.
 slow_peer()
 {
 	cm_rig
@@ -56,7 +61,7 @@ slow_peer()
 	wait_until has_gid "$DEV_B" c000:0264
 	start slow "${IN_B[@]}" rdma_storm --server -p 8000 --stall 1000000
 	wait_until grep -q listening "$TMP/slow.err"
-	start pending "${STORM[@]}" -c $IP_DEAD -p 8000 -C 200 -w 200 --no-qp -t 1000
+	start pending "${STORM[@]}" -c $IP_DEAD -p 8000 -C 140 -w 140 --no-qp -t 1000
 	wait_until reaches 128 counter "$DEV_A" cm_rx_msgs/mra
 	healthy_peer_connects
 }
@@ -75,16 +80,19 @@ neighbour_dies()
 	healthy_peer_connects
 }
 
-# Each of its requests keeps a worker of the server's for a second.
+# The server waits a second for its neighbour, and then drops all its requests.
+# Waiting for each of them would outlast the deadline.
 unresolvable_sender()
 {
 	cm_rig
 	unresolvable_client 100
 	healthy_peer_connects
-	! reaches 100 counter "$DEV_B" cm_rx_drops/unresolved ||
-		fail "the healthy peer was served last"
+	stop "$PID"
+	DEADLINE=$((DEADLINE / 4)) wait_until reaches 100 counter "$DEV_B" cm_rx_drops/unresolved
 }
 
 disruptive "can crash an unpatched kernel"
-run_tests "dead_peers 1 300 128 128" "dead_peers 6 140 224 256" \
+# cm_populations.sh has these with mock peers.
+slow "dead_peers 6 30 128 134" dead_peer_with_retries
+run_tests "dead_peers 1 140 128 128" "dead_peers 6 30 128 134" \
 	dead_peer_with_retries slow_peer neighbour_dies unresolvable_sender

@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# shellcheck disable=SC2119 # cm_rig's arguments are optional
 #
 # Address resolution: every wake-up arrives, and none goes astray.
 
@@ -91,11 +92,11 @@ failed_neighbour_is_probed_again()
 	expect_json "$TMP/client" '.phases.addr.count == 1'
 }
 
-# mac_change_is_reported 4|6 peer|gateway
+# mac_change_is_reported 4|6
 mac_change_is_reported()
 {
 	cm_rig
-	target "$@"
+	target "$1" peer
 	start client "${STORM[@]}" -c "$TARGET" -C 3 --hold 1000
 	wait_until grep -q 'holding 3' "$TMP/client.err"
 	probe cma_netevent_work_handler
@@ -104,6 +105,41 @@ mac_change_is_reported()
 	expect_eq "events for the same MAC" "$(calls)" 0
 	ip -n "$NS_A" neigh replace "$HOP" lladdr $OTHER_MAC dev eth0
 	DEADLINE=$((DEADLINE / 5)) wait_until calls_reach 3
+}
+
+# rping_goes_on PID
+rping_goes_on()
+{
+	local before
+
+	before=$(counter "$DEV_A" hw_counters/rdma_sends)
+	wait_until eval "is_gone $1 ||
+		reaches $((before + 20)) counter $DEV_A hw_counters/rdma_sends"
+	! is_gone "$1" || fail "rping has ended: $(<"$TMP/rping.err")"
+}
+
+# Like NFS and iSER, rping cannot take an UNREACHABLE event once it is connected.
+gateway_change_is_not_reported()
+{
+	local rping
+
+	cm_rig
+	target "$1" gateway
+	start rping-server "${IN_B[@]}" rping -s -a "$TARGET" -p 8000
+	wait_until eval "${IN_B[*]} rdma resource show cm_id | grep 'LISTEN.*:8000'"
+	probe cma_netevent_work_handler
+	start rping "${IN_A[@]}" rping -c -a "$TARGET" -p 8000
+	rping=$PID
+	rping_goes_on "$rping"
+
+	ip -n "$NS_A" -batch - <<-EOF
+		neigh replace $HOP lladdr $OTHER_MAC dev eth0
+		neigh replace $HOP lladdr $MAC_B dev eth0
+	EOF
+	# Its events queue behind any that the change has caused.
+	good_storm -C 1 --no-qp
+	rping_goes_on "$rping"
+	expect_eq "the number of events" "$(calls)" 0
 }
 
 # The entry has no MAC address then, which is not a new one.
@@ -155,7 +191,9 @@ timeouts_are_visible()
 }
 
 disruptive "can crash an unpatched kernel"
+slow "cold_cache 4 gateway" "cold_cache 6 peer" "update_wakes_only_its_own 4" \
+	"mac_change_is_reported 6" "gateway_change_is_not_reported 6"
 run_tests "cold_cache "{4,6}" "{peer,gateway} valid_neighbour_needs_no_work \
 	"update_wakes_only_its_own "{4,6} failed_neighbour_is_probed_again \
-	"mac_change_is_reported "{4,6}" "{peer,gateway} \
+	{mac_change_is_reported,gateway_change_is_not_reported}" "{4,6} \
 	failed_probe_is_no_change other_namespace_is_ignored timeouts_are_visible

@@ -236,6 +236,8 @@ siw_answers_an_overflow()
 }
 
 disruptive "unloads modules, and can crash an unpatched kernel"
+# The cases that stay cut the same storms short in other ways.
+slow {client_is_killed,listener_is_killed}" rxe" "client_is_killed siw"
 run_tests idle_link_flaps busy_link_flaps unread_events_are_dropped \
 	{client_is_killed,listener_is_killed,device_is_deleted}" rxe" \
 	siw_has_many_qps siw_listens_beside_a_twin siw_survives_hang_ups \

@@ -1,17 +1,27 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Retries and duplicates on RoCE. Without back-off the first retry comes after
-# 4.1 s or more, so a run that gives up after EARLY seconds sees none.
+# Retries and duplicates on RoCE. Without early copies the first retry comes
+# after 4.1 s or more, so a run that gives up after EARLY seconds sees none.
 
 . "$(dirname "$0")/cm_lib.sh"
 
 EARLY=4
 
+# The first copy follows the time that a service took to answer before, so each
+# case has a service of its own.
+retry_rig()
+{
+	local port=$((10000 + BASHPID % 20000))
+
+	STORM+=(-p "$port")
+	cm_rig -p "$port" "$@"
+}
+
 # lost MESSAGE NAMESPACE: the one that it was going to.
 lost()
 {
-	cm_rig --count 1
+	retry_rig --count 1
 	first_timeout 250
 	drop_first "${!2}" "$1"
 	# Holding the connection keeps a DREQ from standing in for a lost RTU.
@@ -23,7 +33,7 @@ lost()
 
 backlog_overflows()
 {
-	cm_rig --backlog 2 --stall 500
+	retry_rig --backlog 2 --stall 500
 	first_timeout 250
 	good_storm -C 4 --no-qp -t $EARLY
 	reaches 1 counter "$DEV_B" cm_rx_drops/backlog || fail "no drop was counted"
@@ -31,16 +41,16 @@ backlog_overflows()
 
 can_be_switched_off()
 {
-	cm_rig
+	retry_rig
 	first_timeout 0
 	drop_first "$NS_B" req
 	expect_status 1 storm -C 1 -t $((EARLY - 1))
 	expect_eq "the number of REQs" "$(filtered "$NS_B")" 1
 }
 
-mra_ends_the_backoff()
+mra_ends_the_copies()
 {
-	cm_rig --delay 4000
+	retry_rig --delay 4000
 	first_timeout 1000
 	# That makes the usual timeout 12 s.
 	good_storm -C 1 --ack-timeout 21
@@ -69,7 +79,7 @@ server_saw_one_request()
 
 lost_rej_is_repeated()
 {
-	cm_rig --reject
+	retry_rig --reject
 	first_timeout 250
 	drop_first "$NS_A" rej
 	expect_status 1 storm -C 1 -t $EARLY
@@ -80,7 +90,7 @@ lost_rej_is_repeated()
 # The MRA asks for over a minute, which would outlast the run.
 early_mra_does_not_prolong()
 {
-	cm_rig --reject --delay 1500
+	retry_rig --reject --delay 1500
 	first_timeout 250
 	drop_first "$NS_A" rej
 	expect_status 1 storm -C 1 -t 30
@@ -91,7 +101,7 @@ early_mra_does_not_prolong()
 # late_req MESSAGE SERVER_OPTION...: a copy of the REQ follows that message.
 late_req()
 {
-	cm_rig "${@:2}"
+	retry_rig "${@:2}"
 	first_timeout 0
 	start replay "${IN_A[@]}" cm_replay "${CM_ATTR[$1]}"
 	wait_until grep -q ready "$TMP/replay.err"
@@ -104,15 +114,17 @@ late_req()
 
 survives_loss()
 {
-	cm_rig
+	retry_rig
 	lose "$1"
 	good_storm -P 2 -C 50
 	expect_json "$TMP/client" '.completed == 100'
 }
 
 disruptive "changes ib_cm's parameters"
+# cm_populations.sh counts the tries without waiting for them.
+slow "survives_loss 1" tries_as_advertised
 run_tests "lost "{"req NS_B","rep NS_A","rtu NS_B","dreq NS_B","drep NS_A"} \
-	backlog_overflows can_be_switched_off mra_ends_the_backoff \
+	backlog_overflows can_be_switched_off mra_ends_the_copies \
 	early_mra_does_not_prolong lost_rej_is_repeated \
 	"late_req "{"rej --reject",drep} \
 	"survives_loss "{1,5} tries_as_advertised

@@ -7,12 +7,20 @@
 . "$(dirname "$0")/ib_lib.sh"
 . "$(dirname "$0")/ib_programs.sh"
 
+# build_rig srq|no_srq
+build_rig()
+{
+	[ "$1" = srq ] || new_devices_get srq 0
+	partitions "p=0x0001, ipoib : ALL=full"
+	ib_fabric datagram
+}
+
 subnet_manager()
 {
 	local lid
 
 	partitions "p=0x0001, ipoib : ALL=limited"
-	ib_fabric
+	ib_fabric datagram
 	expect_eq "the table" "$(xargs <"$DEBUG_A/pkey_table")" "0=0xffff 1=0x0001"
 
 	partitions "p=0x0001, ipoib : ALL=full" "q=0x0002 : ALL=limited"
@@ -39,21 +47,22 @@ diagnostics()
 	local lid
 
 	need_programs ibstat ibping
-	ib_fabric
+	shared_rig build_rig srq
 	lid=$(($(<"$PORT_B/lid")))
 	check_diagnostics "$HCA_A" "$lid" "$(port_guid "$HCA_B")" "$lid"
 	start server ibping -S -C "$HCA_B"
 	wait_until ibping_answers "$HCA_A" "$lid"
 }
 
-programs()
+# run_programs NAME...
+run_programs()
 {
 	local name
 
-	need_programs "${PROGRAMS[@]}"
-	ib_fabric
+	need_programs "$@"
+	shared_rig build_rig srq
 	wait_until answers "$IP_B"
-	for name in "${PROGRAMS[@]}"; do
+	for name; do
 		program_pair "$name" "$HCA_B" "$IP_B" "$IP_B"
 		start server "${IN_B[@]}" stdbuf -oL "$name" "${SERVER_ARGS[@]}"
 		wait_until program_is_ready "$name" "${IN_B[@]}"
@@ -63,16 +72,35 @@ programs()
 	done
 }
 
+# One for each transport, and the connection manager's connections and groups.
+some_programs()
+{
+	run_programs ibv_{rc,uc,ud}_pingpong rping mckey
+}
+
+all_programs()
+{
+	run_programs "${PROGRAMS[@]}"
+}
+
 # ipoib MODE srq|no_srq
 ipoib()
 {
-	[ "$2" = srq ] || new_devices_get srq 0
-	partitions "p=0x0001, ipoib : ALL=full"
-	ib_fabric "$1"
+	local ns
+
+	shared_rig build_rig "$2"
+	[ "$1" = datagram ] || defer drop_rig
 	add_child 1 "$1"
+	for ns in "$NS_A" "$NS_B"; do
+		defer ip -n "$ns" link del c1
+		ip -n "$ns" -batch - <<-EOF
+			link set ib0 type ipoib mode $1
+			neigh flush dev ib0
+		EOF
+	done
 	check_ipoib "$1" 2 "${IN_A[@]}"
 
-	head -c 8M /dev/urandom >"$TMP/data"
+	head -c 2M /dev/urandom >"$TMP/data"
 	start sink "${IN_B[@]}" tcp_sink
 	wait_until grep -q listening "$TMP/sink.err"
 	send_file "$TMP/data" "$IP_B" "${IN_A[@]}"
@@ -92,4 +120,6 @@ ipoib()
 }
 
 disruptive "loads IPoIB, which then takes every InfiniBand port"
-run_tests subnet_manager diagnostics programs "ipoib datagram srq" "ipoib connected "{srq,no_srq}
+slow all_programs
+run_tests_on_rigs subnet_manager diagnostics {some,all}_programs "ipoib datagram srq" \
+	"ipoib connected "{srq,no_srq}

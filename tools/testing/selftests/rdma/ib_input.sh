@@ -6,14 +6,6 @@
 
 . "$(dirname "$0")/ib_lib.sh"
 
-# HCA_A, with nothing at the other end of its cable.
-lone_port()
-{
-	add_cable
-	add_hca "$HCA_A" "$CABLE_A"
-	echo 0 >"$PORT_A/hw_counters/lifespan"
-}
-
 frames_and_smps()
 {
 	need_programs ib_probe
@@ -67,6 +59,74 @@ bad_cables()
 	wait_until port_is "$PORT_A" INIT
 }
 
+# plug_in N: the HCA tN$ID, on the bridge's port pN$ID.
+plug_in()
+{
+	ip -batch - <<-EOF
+		link add n$1$ID mtu 4200 type veth peer name p$1$ID mtu 4200
+		link set n$1$ID addrgenmode none
+		link set p$1$ID addrgenmode none
+		link set p$1$ID master br$ID up
+		link set n$1$ID up
+	EOF
+	defer ip link del "n$1$ID"
+	add_hca "t$1$ID" "n$1$ID"
+}
+
+# A port may send about five training frames in a poll interval, which is a second.
+expect_no_flood()
+{
+	local net=/sys/class/net start=$SECONDS before=() frames n
+
+	for n in 1 2 3; do
+		read -r "before[n]" <"$net/p$n$ID/statistics/rx_packets"
+	done
+	pause 2
+	for n in 1 2 3; do
+		read -r frames <"$net/p$n$ID/statistics/rx_packets"
+		frames=$((frames - before[n]))
+		[ "$frames" -le $((6 * (SECONDS - start + 2))) ] ||
+			fail "port $n sent $frames frames in $((SECONDS - start)) s"
+	done
+}
+
+# A bridge that forwards the frames is no switch, but it must do no harm.
+three_ports()
+{
+	local n port=()
+
+	need_rxe_ib
+	need_modules bridge
+	new_devices_get pkey_table_len 2
+	ip link add "br$ID" mtu 4200 type bridge group_fwd_mask 0x4000 mcast_snooping 0
+	defer ip link del "br$ID"
+	ip link set "br$ID" addrgenmode none
+	ip link set "br$ID" up
+	for n in 1 2 3; do
+		port[n]=/sys/class/infiniband/t$n$ID/ports/1
+	done
+	plug_in 1
+	plug_in 2
+	wait_until port_is "${port[1]}" INIT
+	wait_until port_is "${port[2]}" INIT
+
+	plug_in 3
+	expect_no_flood
+	wait_until eval "dmesg | grep -E '[tn][12]$ID.*more than two ports'"
+	for n in 1 2; do
+		port_is "${port[n]}" INIT
+		expect_eq "port $n's link_downed" "$(<"${port[n]}/counters/link_downed")" 0
+	done
+	port_is "${port[3]}" DOWN
+
+	# The peer goes without a word, so the third port takes its place.
+	ip link set "p2$ID" nomaster
+	wait_until port_is "${port[3]}" INIT
+	wait_until port_is "${port[1]}" INIT
+	ip link set "p2$ID" master "br$ID"
+	expect_no_flood
+}
+
 # refuses FILE TEXT
 refuses()
 {
@@ -99,4 +159,4 @@ bad_settings()
 }
 
 disruptive "fuzzes the kernel"
-run_tests frames_and_smps mutations bad_cables bad_settings
+run_tests frames_and_smps mutations bad_cables three_ports bad_settings

@@ -10,28 +10,8 @@
 
 HCA_A=sa$ID HCA_B=sb$ID
 CABLE_A=wa$ID CABLE_B=wb$ID
-RXE_DEBUG=/sys/kernel/debug/rdma_rxe
 DEBUG_A=$RXE_DEBUG/devices/$HCA_A DEBUG_B=$RXE_DEBUG/devices/$HCA_B
 PORT_A=/sys/class/infiniband/$HCA_A/ports/1 PORT_B=/sys/class/infiniband/$HCA_B/ports/1
-
-need_programs()
-{
-	local program
-
-	for program; do
-		command -v "$program" >/dev/null || skip "no $program"
-	done
-}
-
-# file_is FILE PATTERN
-file_is()
-{
-	local text
-
-	read -r text <"$1"
-	# shellcheck disable=SC2053
-	[[ $text == $2 ]]
-}
 
 # port_is PORT_FOLDER DOWN|INIT|ARMED|ACTIVE
 port_is()
@@ -42,20 +22,72 @@ port_is()
 need_rxe_ib()
 {
 	need_modules veth rdma_rxe ib_umad rdma_ucm
-	[ -e $RXE_DEBUG/pkey_table_len ] || skip "no CONFIG_RDMA_RXE_IB, or no debugfs"
+	[ -e $RXE_DEBUG/pkey_table_len ] ||
+		skip "no CONFIG_RDMA_RXE_IB, CONFIG_RDMA_RXE_TEST_SWITCHES or debugfs"
 }
 
-# new_devices_get FILE VALUE: until the case ends.
+# A rig takes longer to build than most cases take to run, so consecutive cases
+# can share one. A background process builds it in the folder $RIG, and runs
+# what the builder deferred when it is told to end.
+
+# run_tests_on_rigs CASE...: run_tests, for cases that call shared_rig.
+run_tests_on_rigs()
+{
+	RIG=$(mktemp -d)
+	trap 'drop_rig; rm -rf "$RIG"' EXIT
+	(run_tests "$@")
+}
+
+# keep_rig COMMAND...: as a background job.
+keep_rig()
+{
+	local TMP=$RIG RIG=
+
+	defer_scope_push || true
+	trap 'set +e; trap - ERR; defer_scope_pop; mv "$TMP/keeper" "$TMP/ended"' EXIT
+	echo "$BASHPID" >"$TMP/keeper"
+	"$@"
+	echo "${SM:-}" >"$TMP/sm.pid"
+	echo "$*" >"$TMP/name"
+	while :; do
+		pause 3600
+	done
+}
+
+drop_rig()
+{
+	[ -n "${RIG:-}" ] || return 0
+	if [ -e "$RIG/keeper" ] && kill "$(<"$RIG/keeper")"; then
+		wait_until test -e "$RIG/ended"
+	fi
+	rm -rf "${RIG:?}"/*
+}
+
+# shared_rig COMMAND...: use what the command built for the case before, if that
+# one passed, or else build it. The case must undo its changes, or defer drop_rig.
+shared_rig()
+{
+	if [ "${CASE_STATUS:-0}" != 0 ] || ! file_is "$RIG/name" "$*" 2>/dev/null; then
+		drop_rig
+		keep_rig "$@" >"$RIG/log" 2>&1 &
+		DEADLINE=$((3 * DEADLINE)) wait_until test -s "$RIG/name" -o -e "$RIG/ended"
+		[ ! -e "$RIG/skip" ] || skip "$(<"$RIG/skip")"
+		[ -e "$RIG/name" ] || fail "$*: $(<"$RIG/log")"
+	fi
+	read -r SM <"$RIG/sm.pid"
+	[ -z "$SM" ] || ln -s "$RIG/partitions" "$RIG/sm.log" "$TMP"
+}
+
+# new_devices_get FILE VALUE: for a switch that is read when a device is added.
 new_devices_get()
 {
-	need_modules rdma_rxe
-	[ -e "$RXE_DEBUG/$1" ] || skip "no $RXE_DEBUG/$1"
-	defer eval "echo $(<"$RXE_DEBUG/$1") >$RXE_DEBUG/$1"
-	echo "$2" >"$RXE_DEBUG/$1"
+	drop_rig
+	set_switch "$1" "$2"
 }
 
 add_cable()
 {
+	drop_rig
 	need_modules veth
 	ip -batch - <<-EOF
 		link add $CABLE_A mtu 4200 type veth peer name $CABLE_B mtu 4200
@@ -73,6 +105,14 @@ add_hca()
 	[ "${3:-}" = rxe ] || need_rxe_ib
 	rdma link add "$1" type "${3:-rxe_ib}" netdev "$2"
 	defer eval "rdma link del $1 2>/dev/null"
+}
+
+# HCA_A, with nothing at the other end of its cable.
+lone_port()
+{
+	add_cable
+	add_hca "$HCA_A" "$CABLE_A"
+	echo 0 >"$PORT_A/hw_counters/lifespan"
 }
 
 # Both ports, in INIT.
@@ -220,6 +260,39 @@ queries_reach()
 	[ "$calls" -ge "$1" ]
 }
 
+# slow_queries MICROSECONDS: what each P_Key query of HCA_A takes, until the case ends.
+slow_queries()
+{
+	defer eval "echo 0 2>/dev/null >$DEBUG_A/query_pkey_delay_us"
+	echo "$1" >"$DEBUG_A/query_pkey_delay_us"
+}
+
+# Nothing announces a read that finds no change, so look for a gap in the queries.
+no_query_runs()
+{
+	local before
+
+	read -r before <"$DEBUG_A/query_pkey_calls"
+	pause 0.3
+	file_is "$DEBUG_A/query_pkey_calls" "$before"
+}
+
+# Start to count HCA_A's queries, once it has stopped reading its table.
+count_queries()
+{
+	wait_until no_query_runs
+	echo 0 >"$DEBUG_A/query_pkey_calls"
+}
+
+# expect_queries WHAT NUMBER: and count from 0 again.
+expect_queries()
+{
+	wait_until queries_reach "$2"
+	wait_until no_query_runs
+	expect_eq "the number of queries $1" "$(<"$DEBUG_A/query_pkey_calls")" "$2"
+	echo 0 >"$DEBUG_A/query_pkey_calls"
+}
+
 # pd_of INTERFACE: in NS_A. Each interface has a PD, and its address has its UD QP.
 pd_of()
 {
@@ -231,17 +304,37 @@ pd_of()
 		'$1 == qpn { print $4 }' "$DEBUG_A/qps"
 }
 
-# working_qps PD: "type index" for each, sorted.
+# list_qps PD: set QPS to "type index" for each that works, with the UD QPs last.
+# Tests poll it, so it uses builtins alone.
+list_qps()
+{
+	local type state pd index first=() last=() text
+
+	read -rd '' text <"$DEBUG_A/qps" || true
+	while read -r _ type state pd index _; do
+		[[ $pd == "$1" && $state != RESET && $state != ERR ]] || continue
+		if [ "$type" = UD ]; then
+			last+=("$type $index")
+		else
+			first+=("$type $index")
+		fi
+	done <<<"$text"
+	first+=("${last[@]}")
+	QPS=${first[*]}
+}
+
+# working_qps PD
 working_qps()
 {
-	awk -v pd="$1" '$4 == pd && $3 != "RESET" && $3 != "ERR" { print $2, $5 }' \
-		"$DEBUG_A/qps" | sort | xargs
+	list_qps "$1"
+	echo "$QPS"
 }
 
 # qps_are PD TEXT
 qps_are()
 {
-	[ "$(working_qps "$1")" = "$2" ]
+	list_qps "$1"
+	[ "$QPS" = "$2" ]
 }
 
 # set_pkeys INDEX=KEY...: on HCA_A, as a subnet manager would.

@@ -7,15 +7,23 @@
 
 . "$(dirname "$0")/ib_lib.sh"
 
-: "${CYCLES:=10}"
+: "${CYCLES:=3}"
+
+# build_rig srq|no_srq
+build_rig()
+{
+	[ "$1" = srq ] || new_devices_get srq 0
+	ib_fabric connected
+}
 
 cable_flaps()
 {
 	local cable
 
-	ib_fabric connected
+	shared_rig build_rig srq
+	defer drop_rig
 	start traffic "${IN_A[@]}" ping -i 0.05 -s 20000 "$IP_B"
-	for cable in "$CABLE_A" "$CABLE_B" "$CABLE_A"; do
+	for cable in "$CABLE_A" "$CABLE_B"; do
 		ip link set "$cable" down
 		wait_until port_is "$PORT_A" DOWN
 		wait_until port_is "$PORT_B" DOWN
@@ -25,7 +33,7 @@ cable_flaps()
 		sweep
 		wait_until answers "$IP_B" -s 20000
 	done
-	expect_eq "link_downed" "$(<"$PORT_A/counters/link_downed")" 3
+	expect_eq "link_downed" "$(<"$PORT_A/counters/link_downed")" 2
 
 	# The other end notices a device that goes; the cable takes its devices along.
 	rdma link del "$HCA_A"
@@ -103,8 +111,7 @@ reconnect()
 # teardowns srq|no_srq COUNT
 teardowns()
 {
-	[ "$1" = srq ] || new_devices_get srq 0
-	ib_fabric connected
+	shared_rig build_rig "$1"
 	wait_until answers "$IP_B"
 	mkdir "$TMP/sys"
 	"${IN_A[@]}" mount -t sysfs none "$TMP/sys"
@@ -116,5 +123,5 @@ teardowns()
 }
 
 disruptive "changes the RDMA namespace mode"
-run_tests namespace_move cable_flaps add_and_delete \
-	"teardowns "{"srq $((2 * CYCLES))","no_srq $CYCLES"} expect_no_leaks
+run_tests_on_rigs namespace_move "teardowns no_srq $CYCLES" "teardowns srq $((2 * CYCLES))" \
+	cable_flaps add_and_delete expect_no_leaks

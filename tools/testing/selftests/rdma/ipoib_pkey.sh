@@ -7,17 +7,42 @@
 
 . "$(dirname "$0")/ib_lib.sh"
 
-LIMITED=("p=0x0001, ipoib : ALL=limited, SELF=full" "q=0x0002, ipoib : ALL=limited, SELF=full")
-
-# Sets PD, c1's.
-child_rig()
+build_rig()
 {
-	partitions "${LIMITED[@]}"
+	partitions "p=0x0001, ipoib : ALL=limited, SELF=full" \
+		"q=0x0002, ipoib : ALL=limited, SELF=full"
 	ib_fabric connected
 	add_child 1
+}
+
+restore_table()
+{
+	local entries
+
+	entries=$(<"$DEBUG_A/pkey_table")
+	[ "$entries" != $'0=0xffff\n1=0x0001\n2=0x0002' ] || return 0
+	set_pkeys "${entries//=0x????/=0}" 0=0xffff 1=0x0001 2=0x0002
+}
+
+# The first table, and c1 with no neighbour and no connection. Sets PD, c1's.
+child_rig()
+{
+	shared_rig build_rig
+	ip -n "$NS_A" link set c1 down
+	restore_table
+	ip -n "$NS_B" -batch - <<<$'link set c1 down\nlink set c1 up'
+	wait_until no_query_runs
+	ip -n "$NS_A" link set c1 up
 	wait_until has_carrier "$NS_A" c1
 	wait_until has_carrier "$NS_B" c1
 	PD=$(pd_of c1)
+}
+
+# add_to_a NAME P_KEY: a child of HCA_A alone, until the case ends.
+add_to_a()
+{
+	ip -n "$NS_A" link add "$1" link ib0 up type ipoib pkey "$2"
+	defer ip -n "$NS_A" link del "$1"
 }
 
 # works_on INDEX [ADDRESS]: with one UD QP and a connection each way, all on that index.
@@ -28,7 +53,7 @@ works_on()
 	until answers "${2:-10.1.0.2}" -s 10000 >/dev/null && qps_are "$PD" "$want"; do
 		[ "$SECONDS" -lt "$end" ] ||
 			fail "no answer, or the QPs are '$(working_qps "$PD")', not '$want'"
-		sleep 0.2
+		pause 0.2
 	done
 }
 
@@ -54,12 +79,13 @@ settle()
 {
 	local before
 
-	ip -n "$NS_A" link show marker >/dev/null 2>&1 ||
-		ip -n "$NS_A" link add marker link ib0 up type ipoib pkey 0xffff
+	wait_until has_carrier "$NS_A" ib0
+	ip -n "$NS_A" link show marker >/dev/null 2>&1 || add_to_a marker 0xffff
 	wait_until has_carrier "$NS_A" marker
 	before=$(carrier_changes marker)
 	inject lid_change
 	wait_until flapped marker "$before"
+	wait_until has_carrier "$NS_A" c1
 }
 
 # The key moves, goes, comes back in slot 0, and moves while its child is down.
@@ -117,10 +143,10 @@ dropped()
 # change_behind_rtnl INDEX=KEY...: the flush cannot run yet.
 change_behind_rtnl()
 {
-	echo 0 >"$DEBUG_A/query_pkey_calls"
+	count_queries
 	set_pkeys "$@"
 	wait_until queries_reach 128
-	# Events take turns, so the clients have had the first when this one reads.
+	# A port has one reader, so the clients have had the first event when it reads again.
 	inject pkey_change
 	wait_until queries_reach 256
 }
@@ -158,6 +184,7 @@ key_returns_before_flush()
 manager_changes_membership()
 {
 	child_rig
+	defer drop_rig
 	works_on 1
 	partitions "p=0x0001, ipoib : SELF=full"
 	sweep
@@ -165,7 +192,7 @@ manager_changes_membership()
 	partitions "p=0x0001, ipoib : ALL=limited"
 	sweep
 	wait_until has_carrier "$NS_A" c1
-	expect_status 1 answers 10.1.0.2
+	expect_status 1 answers 10.1.0.2 >/dev/null
 	partitions "p=0x0001, ipoib : ALL=full"
 	sweep
 	works_on "$(sed -n 's/=0x8001//p' "$DEBUG_A/pkey_table")"
@@ -192,13 +219,13 @@ connect_during_event()
 	"${IN_A[@]}" ip neigh replace 10.1.0.2 dev c1 use
 	wait_until eval "ip -n $NS_A neigh show 10.1.0.2 | grep REACHABLE"
 
-	echo 0 >"$DEBUG_A/query_pkey_calls"
-	echo 40000 >"$DEBUG_A/query_pkey_delay_us"
-	defer eval "echo 0 >$DEBUG_A/query_pkey_delay_us"
+	count_queries
+	slow_queries 40000
 	set_pkeys 50=0x0050
 	wait_until queries_reach 128
-	sleep 0.5
-	answers 10.1.0.2 -W 4 || true
+	# IPoIB used to search the table now, for as long again, with its index at 0.
+	pause 0.5
+	answers 10.1.0.2 -W "$DEADLINE" >/dev/null || fail "the first packet was lost"
 	expect_eq "the QPs" "$(working_qps "$PD")" "RC 1 RC 1 UD 1"
 }
 
@@ -211,7 +238,8 @@ manager_fills_slot_0()
 	partitions "p=0x0001, indx0, ipoib : ALL=full"
 	sweep
 	grep -qx 0=0x8001 "$DEBUG_A/pkey_table"
-	[ "$1" = ipv6 ] || { works_on 0; return; }
+	works_on 0
+	[ "$1" = ipv6 ] || return 0
 
 	ip -n "$NS_A" link del c1
 	ip -n "$NS_B" link del c1
@@ -221,7 +249,7 @@ manager_fills_slot_0()
 
 parents_entry_moves()
 {
-	ib_fabric connected
+	child_rig
 	PD=$(pd_of ib0)
 	set_pkeys 0=0x7fff 1=0xffff
 	works_on 1 "$IP_B"
@@ -239,7 +267,7 @@ duplicate_key()
 failed_query()
 {
 	child_rig
-	echo 0 >"$DEBUG_A/query_pkey_calls"
+	count_queries
 	echo 1 >"$DEBUG_A/query_pkey_fail"
 	set_pkeys 1=0 4=0x0001
 	wait_until queries_reach 1
@@ -247,12 +275,35 @@ failed_query()
 	works_on 4
 }
 
+# The driver drops the P_Key event, and a later event of another kind makes up for it.
 change_without_event()
 {
+	local event slot=1
+
 	child_rig
-	echo 1=0 4=0x0001 >"$DEBUG_A/pkey_table"
-	inject port_active
-	works_on 4
+	for event in port_active lid_change sm_change client_reregister; do
+		echo "$event"
+		wait_until no_query_runs
+		echo "$slot=0 $((slot + 3))=0x0001" >"$DEBUG_A/pkey_table"
+		slot=$((slot + 3))
+		inject "$event"
+		works_on "$slot"
+	done
+}
+
+# open_without_event new|moved: no event follows, as while mlx4 and mlx5 probe.
+open_without_event()
+{
+	child_rig
+	if [ "$1" = new ]; then
+		set_pkeys 1=0
+		has_stopped
+	fi
+	ip -n "$NS_A" link set c1 down
+	wait_until no_query_runs
+	echo 1=0x0002 2=0x0001 >"$DEBUG_A/pkey_table"
+	ip -n "$NS_A" link set c1 up
+	works_on 2
 }
 
 address_of()
@@ -263,18 +314,19 @@ address_of()
 # An rdma-cm request on the default partition, for the address of a child with no key.
 request_for_keyless_child()
 {
-	ib_fabric
-	ip -n "$NS_A" -batch - <<-EOF
-		link add c9 link ib0 up type ipoib pkey 0x8009
-		address add 10.9.0.1/24 dev c9
-	EOF
+	child_rig
+	wait_until answers "$IP_B"
+	add_to_a c9 0x8009
+	ip -n "$NS_A" address add 10.9.0.1/24 dev c9
+	defer ip -n "$NS_B" address del 10.9.0.2/24 dev ib0
+	defer ip -n "$NS_B" neigh del 10.9.0.1 dev ib0
 	ip -n "$NS_B" -batch - <<-EOF
 		address add 10.9.0.2/24 dev ib0
 		neigh add 10.9.0.1 dev ib0 lladdr $(address_of ib0)
 	EOF
 	start server "${IN_A[@]}" rdma_storm --server
 	wait_until grep -q listening "$TMP/server.err"
-	"${IN_B[@]}" rdma_storm -c "$IP_A" -C 1 -t "$DEADLINE"
+	"${IN_B[@]}" rdma_storm -c "$IP_A" -C 1 -t "$DEADLINE" >/dev/null
 	"${IN_B[@]}" rdma_storm -c 10.9.0.1 -C 1 -t 10 --json >"$TMP/client" || true
 	expect_json "$TMP/client" '.completed == 0'
 }
@@ -282,10 +334,14 @@ request_for_keyless_child()
 # HCA_B's parent, on the default partition, connects to the QPN of HCA_A's child.
 connection_from_other_partition()
 {
+	local before
+
 	child_rig
+	before=$(cat "$PORT_A"/cm_tx_msgs/re[jp])
 	ip -n "$NS_B" neigh add 192.0.2.9 dev ib0 lladdr "$(address_of c1)"
+	defer ip -n "$NS_B" neigh del 192.0.2.9 dev ib0
 	start ping "${IN_B[@]}" ping -i 0.2 192.0.2.9
-	wait_until eval "grep -qvx 0 $PORT_A/cm_tx_msgs/re[jp]"
+	wait_until eval "[ \"\$(cat $PORT_A/cm_tx_msgs/re[jp])\" != '$before' ]"
 	expect_eq "the QPs" "$(working_qps "$PD")" "UD 1"
 }
 
@@ -298,8 +354,10 @@ child_deleted_with_flush_queued()
 	for i in 2 3 4 5; do
 		echo "link add d$i link ib0 type ipoib pkey 0x800$i"
 	done | ip -n "$NS_A" -batch -
-	echo 0 >"$DEBUG_A/query_pkey_calls"
-	echo 5000 >"$DEBUG_A/query_pkey_delay_us"
+	for i in 2 3 4; do
+		defer ip -n "$NS_A" link del "d$i"
+	done
+	slow_queries 5000
 	hold_lock "$NS_A" lo 3000
 	start delete ip -n "$NS_A" link del d5
 	set_pkeys 1=0 4=0x0001
@@ -320,6 +378,8 @@ removed_with_send_outstanding()
 	"${IN_A[@]}" bash -c 'echo >/dev/udp/10.1.0.2/9; exec ip link del c1'
 	expect_eq "its QPs" "$(awk -v pd="$PD" '$4 == pd' "$DEBUG_A/qps")" ""
 	expect_eq "the taint" "$(</proc/sys/kernel/tainted)" "$taint"
+	ip -n "$NS_B" link del c1
+	add_child 1
 }
 
 # Somebody is always waiting for RTNL, and gets it if the change lets go.
@@ -339,24 +399,21 @@ mode_change_with_rtnl_busy()
 	done | ip -batch -
 }
 
-queries()
-{
-	expect_eq "the queries $1" "$(<"$DEBUG_A/query_pkey_calls")" "$2"
-	echo 0 >"$DEBUG_A/query_pkey_calls"
-}
-
+# The core reads the table once for an event, and IPoIB adds no search of its own.
 one_table_read()
 {
 	local event before
 
-	DEFAULT_MEMBERS="ALL=limited, SELF=full" child_rig
+	child_rig
 	settle
-	echo 0 >"$DEBUG_A/query_pkey_calls"
+	count_queries
 	add_child 2
+	defer ip -n "$NS_A" link del c2
+	defer ip -n "$NS_B" link del c2
 	ip -n "$NS_A" address add 239.0.2.1/32 dev c2 autojoin
 	wait_until answers 10.2.0.2
 	works_on 1
-	queries "for a new interface, its joins and connections" 0
+	expect_queries "for a new interface, its joins and connections" 1
 
 	# An irrelevant change: all of the reading fits in while RTNL is held.
 	before="$(carrier_changes c1) $(grep RC "$DEBUG_A/qps")"
@@ -365,27 +422,29 @@ one_table_read()
 	wait_until queries_reach 128
 	stop "$HOLDER"
 	set_pkeys 2=0 51=0x0002
+	wait_until eval "[[ \$(working_qps $(pd_of c2)) == *'UD 51' ]]"
 	wait_until answers 10.2.0.2
 	works_on 1
 	expect_eq "c1's carrier" "$(carrier_changes c1)" "${before%% *}"
 	expect_eq "c1's connections" "$(grep "RC RTS $PD " "$DEBUG_A/qps")" \
 		"$(grep "RC RTS $PD " <<<"${before#* }")"
-	settle
-	queries "for two P_Key events" 256
+	expect_queries "for two P_Key events" 256
 
-	for event in sm_change client_reregister port_err port_active; do
+	inject port_err
+	for event in sm_change client_reregister port_active; do
 		inject "$event"
+		expect_queries "for $event" 128
 	done
-	wait_until queries_reach 128
 	settle
 	works_on 1
-	queries "for the other events" 128
+	expect_queries "for lid_change" 128
 }
 
 disruptive "holds RTNL, and can crash an unpatched kernel"
-run_tests key_travels disconnect_{follows,without}_key silent_until_flush \
-	key_returns_before_flush manager_changes_membership move_behind_lid_change \
-	connect_during_event "manager_fills_slot_0 "{child,ipv6} parents_entry_moves duplicate_key \
-	failed_query change_without_event request_for_keyless_child \
-	connection_from_other_partition one_table_read mode_change_with_rtnl_busy \
-	removed_with_send_outstanding child_deleted_with_flush_queued
+slow "manager_fills_slot_0 child"
+run_tests_on_rigs connect_during_event key_travels disconnect_{follows,without}_key \
+	silent_until_flush key_returns_before_flush move_behind_lid_change parents_entry_moves \
+	duplicate_key failed_query change_without_event "open_without_event "{new,moved} \
+	request_for_keyless_child connection_from_other_partition one_table_read \
+	removed_with_send_outstanding child_deleted_with_flush_queued \
+	manager_changes_membership "manager_fills_slot_0 "{child,ipv6} mode_change_with_rtnl_busy

@@ -117,4 +117,5 @@ soak()
 }
 
 disruptive "loads IPoIB, which then takes every InfiniBand port"
+slow soak
 run_tests soak

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # The rate of Ethernet ports: exact while the netdev's locks are free, and
-# never a reason to wait for them. rxe has get_iboe_rate and siw does not.
+# never a reason to wait for them. siw has no get_iboe_rate. rxe's declines
+# unless the switch rate_mbps is set, so the core asks ethtool for both.
 
 . "$(dirname "$0")/rdma_lib.sh"
 
@@ -138,6 +139,31 @@ speeds_are_exact()
 	done
 }
 
+# The driver's answer counts, and ethtool is not even asked.
+op_answers()
+{
+	set_switch rate_mbps 100000
+	on_tap rxe 25000
+	expect_eq "the first rate" "$(rate)" 100000
+	set_speed tap0 40000
+	probe tun_get_link_ksettings
+	expect_eq "the rate" "$(rate)" 100000
+	expect_eq "the calls of ethtool" "$(calls)" 0
+	hold_lock "$NS_A" lo
+	finishes cat "$PORT/rate"
+	expect_eq "the rate while RTNL is held" "$(rate)" 100000
+}
+
+op_declines()
+{
+	set_switch rate_mbps 0
+	on_tap rxe 25000
+	probe tun_get_link_ksettings
+	expect_eq "the rate" "$(rate)" 25000
+	wait_until calls_reach 1
+	next_read_is 40000 "set_speed tap0 40000" "set_speed tap0 25000"
+}
+
 vlan_follows_its_lower()
 {
 	need_modules 8021q
@@ -224,13 +250,16 @@ cm_asks_for_rate_zero()
 }
 
 disruptive "holds RTNL"
-run_tests cm_asks_for_rate_zero \
+# These take the same path through the core as their variants with siw.
+slow {speeds_are_exact,bond_follows_its_members,unknown_speed_is_logged_once}" rxe" \
+	{stale_rate_is_corrected,netdev_goes_under_queries}" rxe" \
+	"instance_lock_blocks_no_query rxe dummy0" "rtnl_blocks_no_query rxe"
+run_tests cm_asks_for_rate_zero rtnl_blocks_no_connect op_answers op_declines \
 	"speeds_are_exact "{rxe,siw} \
 	vlan_follows_its_lower \
 	"bond_follows_its_members "{rxe,siw} \
 	"unknown_speed_is_logged_once "{rxe,siw} \
 	"rtnl_blocks_no_query "{rxe,siw} \
-	rtnl_blocks_no_connect \
 	"instance_lock_blocks_no_query "{"rxe dummy0","siw dummy0","siw vlan0","rxe bond0"} \
 	"stale_rate_is_corrected "{rxe,siw} \
 	"netdev_goes_under_queries "{rxe,siw}

@@ -31,7 +31,6 @@
 #include "wire.h"
 
 #define OPCODE_SEND_ONLY	4	/* in the low five bits */
-#define WR_FLUSH		14	/* older headers lack it */
 
 static struct ibv_ah_attr path = { .is_global = 1, .port_num = 1, .grh.hop_limit = 64 };
 static unsigned int dest_qpn;

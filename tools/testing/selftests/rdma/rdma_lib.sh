@@ -54,6 +54,47 @@ need_modules()
 	done
 }
 
+need_programs()
+{
+	local program
+
+	for program; do
+		command -v "$program" >/dev/null || skip "no $program"
+	done
+}
+
+# file_is FILE PATTERN
+file_is()
+{
+	local text
+
+	read -r text <"$1"
+	# shellcheck disable=SC2053
+	[[ $text == $2 ]]
+}
+
+# set_file FILE VALUE: until the case ends.
+set_file()
+{
+	defer eval "echo $(<"$1") >$1"
+	echo "$2" >"$1"
+}
+
+RXE_DEBUG=/sys/kernel/debug/rdma_rxe
+
+need_switch()
+{
+	need_modules rdma_rxe
+	[ -e "$RXE_DEBUG/$1" ] || skip "no $RXE_DEBUG/$1 (CONFIG_RDMA_RXE_TEST_SWITCHES)"
+}
+
+# set_switch FILE VALUE: one of rxe's, until the case ends.
+set_switch()
+{
+	need_switch "$1"
+	set_file "$RXE_DEBUG/$1" "$2"
+}
+
 # expect_eq WHAT ACTUAL EXPECTED
 expect_eq()
 {
@@ -320,6 +361,64 @@ make_tmp()
 	trap 'drop_pair; rm -rf "$TMP"' EXIT
 }
 
+SLOW_CASES=()
+
+# slow CASE...: these run only with RDMA_TESTS_SLOW=1, or when CASES picks them.
+# Call it before run_tests, with the same strings.
+slow()
+{
+	SLOW_CASES+=("$@")
+}
+
+# is_among WORD CANDIDATE...
+is_among()
+{
+	local candidate
+
+	for candidate in "${@:2}"; do
+		[ "$candidate" != "$1" ] || return 0
+	done
+	return 1
+}
+
+bail_out()
+{
+	echo "Bail out! $*"
+	exit "$KSFT_FAIL"
+}
+
+# pick_cases CASE...: sets PICKED. A runner that gives the same CASES to several
+# tests sets CASES_MAY_MISS=1, and checks the words itself.
+pick_cases()
+{
+	local name word words
+
+	for name in "${SLOW_CASES[@]}"; do
+		is_among "$name" "$@" || bail_out "the slow case '$name' does not exist"
+	done
+
+	IFS=, read -ra words <<<"${CASES:-}"
+	for word in "${words[@]}"; do
+		[[ ${CASES_MAY_MISS:-} = 1 || $(printf '%s\n' "$@") == *"$word"* ]] ||
+			bail_out "CASES: no case of ${0##*/} contains '$word'"
+	done
+
+	PICKED=()
+	for name; do
+		if [ -n "${CASES:-}" ]; then
+			for word in "${words[@]}"; do
+				[[ -n $word && $name == *"$word"* ]] || continue
+				PICKED+=("$name")
+				break
+			done
+		elif [ "${RDMA_TESTS_SLOW:-}" != 1 ] && is_among "$name" "${SLOW_CASES[@]}"; then
+			ktap_print_msg "left out as slow: $name"
+		else
+			PICKED+=("$name")
+		fi
+	done
+}
+
 # run_tests CASE...: each is a function name and its arguments, in one string.
 # CASES=word,word in the environment picks those that contain one of the words.
 run_tests()
@@ -327,6 +426,8 @@ run_tests()
 	local name tool words
 
 	ktap_print_header
+	pick_cases "$@"
+	set -- "${PICKED[@]}"
 	for tool in ip rdma jq nsenter ethtool ibv_devinfo rdma_storm; do
 		command -v "$tool" >/dev/null && continue
 		ktap_skip_all "no $tool"
@@ -335,11 +436,6 @@ run_tests()
 	if [ "$(id -u)" != 0 ]; then
 		ktap_skip_all "needs root"
 		exit "$KSFT_SKIP"
-	fi
-
-	if [ -n "${CASES:-}" ]; then
-		mapfile -t words < <(printf '%s\n' "$@" | grep -F "${CASES//,/$'\n'}")
-		set -- "${words[@]}"
 	fi
 
 	make_tmp

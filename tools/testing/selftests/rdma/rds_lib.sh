@@ -68,6 +68,53 @@ rds_rig()
 	address_ends
 }
 
+# shared_rds_rig rxe|rxe_ib OFFER_A [OFFER_B]
+shared_rds_rig()
+{
+	LINK=$1
+	shared_rig rds_rig "$1" "$2" "${3:-$2}"
+}
+
+pinned()
+{
+	echo 1 >/proc/sys/vm/stat_refresh
+	awk '/^nr_foll_pin_acquired/ { n += $2 } /^nr_foll_pin_released/ { n -= $2 }
+		END { print n }' /proc/vmstat
+}
+
+# pins_are NUMBER
+pins_are()
+{
+	[ "$(pinned)" = "$1" ]
+}
+
+remove_a()
+{
+	rdma link del "$HCA_A"
+}
+
+restore_a()
+{
+	rdma link add "$HCA_A" type "$LINK" netdev "$CABLE_A"
+	[ "$LINK" = rxe ] || { wait_until port_is "$PORT_A" INIT; sweep; }
+	address_ends
+}
+
+flap_cable()
+{
+	ip link set "$CABLE_A" down
+	ip link set "$CABLE_A" up
+	[ "$LINK" = rxe ] || { wait_until port_is "$PORT_A" INIT; sweep; }
+	address_ends
+}
+
+# finishes NAME PID
+finishes()
+{
+	wait_until is_gone "$2"
+	wait "$2" || fail "$1: $(cat "$TMP/$1" "$TMP/$1.err")"
+}
+
 # rds_server THREADS: at RDS_B. Sets SERVER.
 rds_server()
 {

@@ -252,6 +252,69 @@ static void batches(void)
 	run_command();
 }
 
+/* Register and free without a connection. Returns 0 or an errno. */
+static int cycle(size_t length, uint64_t flags)
+{
+	rds_rdma_cookie_t cookie;
+
+	return get_mr(owner.sock, region(memory, length, 0, &cookie)) ?:
+	       free_mr(owner.sock, cookie, flags);
+}
+
+static void one_region(void)
+{
+	EXPECT("registering", cycle(PAGE, RDS_RDMA_INVALIDATE), 0);
+}
+
+/* No region is held, so a device with few MRs is enough for any number of them. */
+static void recycle(size_t length)
+{
+	for (int i = 0; i < 600; i++)
+		if (cycle(length, 0))
+			err(1, "registration %d of %zu bytes", i, length);
+}
+
+static void recycle_small(void)
+{
+	recycle(PAGE);
+}
+
+static void recycle_large(void)
+{
+	recycle(4 * PAGE);
+}
+
+/* In these two, the commands stop the device's completions and start them again. */
+static void dead_invalidation(void)
+{
+	rds_rdma_cookie_t cookie = share(PAGE);
+
+	run_command();
+	EXPECT("freeing", free_mr(owner.sock, cookie, RDS_RDMA_INVALIDATE), 0);
+	run_command();
+	EXPECT("the freed key", writable(cookie, 0), false);
+	EXPECT("a new key", writable(share(PAGE), 0), true);
+}
+
+static void dead_registration(void)
+{
+	rds_rdma_cookie_t cookie = share(PAGE);
+
+	run_command();
+	EXPECT("whether registering fails", !!cycle(PAGE, 0), true);
+	run_command();
+	EXPECT("the held key", writable(cookie, 0), true);
+	EXPECT("a new key", writable(share(PAGE), 0), true);
+}
+
+/* The command stops the device's completions, and then the device is removed. */
+static void dead_device(void)
+{
+	share(PAGE);
+	run_command();
+	EXPECT("registering", cycle(PAGE, 0), ENODEV);
+}
+
 /* The commands remove the owner's device, and add it again. */
 static void removal(void)
 {
@@ -291,6 +354,10 @@ int main(int argc, char **argv)
 		{ "stale_key", stale_key }, { "reconnect", reconnect }, { "atomics", atomics },
 		{ "bad_arguments", bad_arguments }, { "exhausted_pool", exhausted_pool },
 		{ "batches", batches }, { "removal", removal }, { "silent_write", silent_write },
+		{ "one_region", one_region }, { "recycle_small", recycle_small },
+		{ "recycle_large", recycle_large }, { "dead_device", dead_device },
+		{ "dead_invalidation", dead_invalidation },
+		{ "dead_registration", dead_registration },
 	};
 
 	if (argc < 4)

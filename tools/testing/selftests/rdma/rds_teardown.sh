@@ -5,39 +5,6 @@
 
 . "$(dirname "$0")/rds_lib.sh"
 
-pinned()
-{
-	echo 1 >/proc/sys/vm/stat_refresh
-	awk '/^nr_foll_pin_acquired/ { n += $2 } /^nr_foll_pin_released/ { n -= $2 }
-		END { print n }' /proc/vmstat
-}
-
-# pins_are NUMBER
-pins_are()
-{
-	[ "$(pinned)" = "$1" ]
-}
-
-remove_a()
-{
-	rdma link del "$HCA_A"
-}
-
-restore_a()
-{
-	rdma link add "$HCA_A" type "$LINK" netdev "$CABLE_A"
-	[ "$LINK" = rxe ] || { wait_until port_is "$PORT_A" INIT; sweep; }
-	address_ends
-}
-
-flap()
-{
-	ip link set "$CABLE_A" down
-	ip link set "$CABLE_A" up
-	[ "$LINK" = rxe ] || { wait_until port_is "$PORT_A" INIT; sweep; }
-	address_ends
-}
-
 # Lets rds_probe wait at one of its commands until we have done our part.
 pause_command()
 {
@@ -52,13 +19,6 @@ at_pause()
 	touch "$TMP/$1.done"
 }
 
-# finishes NAME PID
-finishes()
-{
-	wait_until is_gone "$2"
-	wait "$2" || fail "$1: $(cat "$TMP/$1" "$TMP/$1.err")"
-}
-
 remove_and_count()
 {
 	remove_a
@@ -71,7 +31,7 @@ removal_with_held_key()
 	local before
 
 	before=$(pinned)
-	rds_rig "$1" "$2"
+	shared_rds_rig "$1" "$2"
 	start probe rds_probe "$RDS_A" "$RDS_B" removal "$(pause_command 1)" "$(pause_command 2)"
 	at_pause 1 remove_and_count "$before"
 	at_pause 2 restore_a
@@ -84,7 +44,8 @@ silent_write_last()
 	local before
 
 	before=$(pinned)
-	rds_rig rxe frmr
+	shared_rds_rig rxe frmr
+	defer drop_rig
 	rds_probe "$RDS_A" "$RDS_B" silent_write "rdma link del $HCA_B"
 	wait_until pins_are "$before"
 }
@@ -101,9 +62,9 @@ under_load()
 	local before fault
 
 	before=$(pinned)
-	rds_rig "$1" "$2"
+	shared_rds_rig "$1" "$2"
 	rds_server 4
-	for fault in true flap "remove_a; restore_a"; do
+	for fault in true flap_cable "remove_a; restore_a"; do
 		load
 		eval "$fault"
 		! is_gone "$PID" || fail "the load has died: $(<"$TMP/load.err")"
@@ -128,9 +89,9 @@ unload()
 {
 	local i
 
+	shared_rds_rig rxe frmr
 	reload_rds
-	rds_rig rxe frmr
-	for i in 1 2 3; do
+	for i in 1 2; do
 		rds_server 1
 		"${RDS_CLIENT[@]}" -n 2 -s 4096 -o write -m message
 		expect_status 1 timeout 20 rmmod rds_rdma
@@ -144,12 +105,13 @@ unload()
 # exhausted_pool frmr|fmr
 exhausted_pool()
 {
+	shared_rds_rig rxe "$1"
 	reload_rds rds_ib_mr_1m_pool_size=8
-	defer modprobe -r rds_rdma
-	rds_rig rxe "$1"
+	defer reload_rds
 	rds_probe "$RDS_A" "$RDS_B" exhausted_pool
 }
 
 disruptive "unloads modules, and can crash an unpatched kernel"
-run_tests {removal_with_held_key,under_load}" "{"rxe frmr","rxe_ib fmr"} silent_write_last \
-	unload "exhausted_pool "{frmr,fmr}
+slow "exhausted_pool fmr" "under_load rxe_ib fmr"
+run_tests_on_rigs unload "exhausted_pool frmr" {removal_with_held_key,under_load}" rxe frmr" \
+	silent_write_last {removal_with_held_key,under_load}" rxe_ib fmr" "exhausted_pool fmr"

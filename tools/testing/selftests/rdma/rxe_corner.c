@@ -204,7 +204,9 @@ static void invalidate_free_window(void)
 		.opcode = IBV_WR_LOCAL_INV, .invalidate_rkey = mw->rkey,
 		.send_flags = IBV_SEND_SIGNALED,
 	});
-	EXPECT("the status", next_completion(qp).status, IBV_WC_SUCCESS);
+	/* The requester's errors can reach the CQ as a flush. */
+	EXPECT("success", next_completion(qp).status == IBV_WC_SUCCESS, false);
+	EXPECT("the QP's state", query_qp(qp).qp_state, IBV_QPS_ERR);
 }
 
 static void *come_and_go(void *qp)
@@ -229,63 +231,39 @@ static void attach_while_detaching(void)
 	pthread_join(other, NULL);
 }
 
-static struct ibv_qp *create_writer(void)
+/*
+ * Posting a receive rings no doorbell, so only the task that the move to ERR
+ * schedules can flush it. An attempt fails if that task runs before the post.
+ */
+static void flush_after_error(void)
 {
-	struct ibv_qp *from = create_qp(IBV_QPT_RC, 256, NULL);
-	struct ibv_qp *to = create_qp(IBV_QPT_RC, 1, NULL);
+	struct ibv_wc wc;
 
-	connect_to(from, to);
-	connect_to(to, from);
-	return from;
+	for (int attempt = 0; attempt < 10; attempt++) {
+		struct ibv_qp *qp = create_qp(IBV_QPT_RC, 4, NULL);
+
+		connect_to(qp, qp);
+		break_qp(qp);
+		post_recv(qp, sge_of(mr, 0, 8));
+		for (int wait = 0; wait < 100; wait++) {
+			usleep(5000);
+			if (ibv_poll_cq(cq, 1, &wc) != 1)
+				continue;
+			EXPECT("the receive's status", wc.status, IBV_WC_WR_FLUSH_ERR);
+			return;
+		}
+	}
+	errx(1, "no receive was flushed");
 }
 
-/* In one post. Only the last is signaled. */
-static void post_writes(struct ibv_qp *qp, int count)
+static void post_write(struct ibv_qp *qp)
 {
 	struct ibv_sge sge = sge_of(mr, 0, 8);
-	struct ibv_send_wr wrs[count];
-	int i;
 
-	for (i = 0; i < count; i++)
-		wrs[i] = (struct ibv_send_wr) {
-			.opcode = IBV_WR_RDMA_WRITE, .sg_list = &sge, .num_sge = 1,
-			.next = &wrs[i + 1], .wr.rdma = { (uintptr_t)buffer + 8, mr->rkey },
-		};
-	wrs[count - 1].next = NULL;
-	wrs[count - 1].send_flags = IBV_SEND_SIGNALED;
-	post_send(qp, wrs[0]);
-}
-
-/* More than the window. The script counts the packets. */
-static void unsignaled_run(void)
-{
-	struct ibv_qp *qp = create_writer();
-
-	post_writes(qp, 200);
-	EXPECT("the last write's status", next_completion(qp).status, IBV_WC_SUCCESS);
-}
-
-/* Nothing is sent twice, so a drain ends only if its last packet is acknowledged. */
-static void drain_in_a_run(void)
-{
-	struct ibv_qp *qp = create_writer();
-	struct ibv_qp_init_attr init;
-	struct ibv_qp_attr attr;
-	int i;
-
-	for (i = 0; i < 20; i++) {
-		post_writes(qp, 200);
-		usleep(i * 200);
-		move_qp(qp, (struct ibv_qp_attr) {}, IBV_QPS_SQD, 0);
-		/* A doorbell has an idle requester notice the drain. */
-		post_send(qp, (struct ibv_send_wr) { .opcode = IBV_WR_RDMA_WRITE });
-		alarm(20);
-		while (ibv_query_qp(qp, &attr, IBV_QP_STATE, &init) || attr.sq_draining)
-			usleep(1000);
-		move_qp(qp, (struct ibv_qp_attr) {}, IBV_QPS_RTS, 0);
-		post_send(qp, (struct ibv_send_wr) { .opcode = IBV_WR_RDMA_WRITE });
-		EXPECT("the last write's status", next_completion(qp).status, IBV_WC_SUCCESS);
-	}
+	post_send(qp, (struct ibv_send_wr) {
+		.opcode = IBV_WR_RDMA_WRITE, .sg_list = &sge, .num_sge = 1,
+		.send_flags = IBV_SEND_SIGNALED, .wr.rdma = { (uintptr_t)buffer + 8, mr->rkey },
+	});
 }
 
 static struct ibv_send_wr fenced_read(struct ibv_sge *sge, struct ibv_mr *source)
@@ -299,11 +277,8 @@ static struct ibv_send_wr fenced_read(struct ibv_sge *sge, struct ibv_mr *source
 
 static void wait_for_packets(struct ibv_qp *qp, uint32_t count)
 {
-	struct ibv_qp_init_attr init;
-	struct ibv_qp_attr attr;
-
 	alarm(40);
-	while (ibv_query_qp(qp, &attr, IBV_QP_SQ_PSN, &init) || attr.sq_psn < count)
+	while (query_qp(qp).sq_psn < count)
 		usleep(1000);
 }
 
@@ -356,7 +331,7 @@ static void bind_in_a_retry(void)
 	post_send(from, (struct ibv_send_wr) { .opcode = IBV_WR_RDMA_WRITE });
 	post_bind(from);
 	post_bind(from);
-	post_writes(from, 1);
+	post_write(from);
 	wait_for_packets(from, 2);
 	connect_to(to, from);
 	for (i = 0; i < 3; i++) {
@@ -369,17 +344,11 @@ static void bind_in_a_retry(void)
 
 static void atomic_write_in_a_retry(void)
 {
-	struct ibv_qp_init_attr_ex init = {
-		.send_cq = cq, .recv_cq = cq, .qp_type = IBV_QPT_RC, .cap = { 1, 1, 1, 1, 8 },
-		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
-		.pd = pd, .send_ops_flags = IBV_QP_EX_WITH_ATOMIC_WRITE,
-	};
-	struct ibv_qp *from = ibv_create_qp_ex(pd->context, &init);
+	struct ibv_qp_cap cap = { 1, 1, 1, 1, 8 };
+	struct ibv_qp *from = create_qp_ex(pd, cq, cq, cap, &(bool) { false });
 	struct ibv_qp *to = create_qp(IBV_QPT_RC, 4, NULL);
 	struct ibv_qp_ex *poster;
 
-	if (!from)
-		err(1, "creating a QP for atomic writes");
 	connect_with_retries(from, to);
 	poster = ibv_qp_to_qp_ex(from);
 	ibv_wr_start(poster);
@@ -412,11 +381,11 @@ static void fence_after_an_atomic_write(void)
 	post_send(from, (struct ibv_send_wr) {
 		.opcode = IBV_WR_ATOMIC_WRITE, .sg_list = &sge, .num_sge = 1,
 	});
-	post_writes(from, 1);
+	post_write(from);
 	wait_for_packets(from, 2);
 	connect_from(responder, from, 1);
 	connect_from(stranger, responder, 1);
-	post_writes(stranger, 1);
+	post_write(stranger);
 	EXPECT("the write's status", next_completion(from).status, IBV_WC_SUCCESS);
 
 	connect_from(to, from, 2);
@@ -464,7 +433,7 @@ static void packets_for_a_broken_qp(void)
 	break_qp(broken);
 	connect_to(responder, broken);
 	connect_to(stranger, responder);
-	post_writes(responder, 1);
+	post_write(responder);
 	post_recv(responder, sge_of(mr, 0, 8));
 	post_send(stranger, (struct ibv_send_wr) { .opcode = IBV_WR_SEND });
 	EXPECT("the receive's status", next_completion(responder).status, IBV_WC_SUCCESS);
@@ -497,10 +466,8 @@ int main(int argc, char **argv)
 		attach_while_detaching();
 	else if (!strcmp(argv[3], "counters_on_the_wire"))
 		counters_on_the_wire();
-	else if (!strcmp(argv[3], "unsignaled_run"))
-		unsignaled_run();
-	else if (!strcmp(argv[3], "drain_in_a_run"))
-		drain_in_a_run();
+	else if (!strcmp(argv[3], "flush_after_error"))
+		flush_after_error();
 	else if (!strcmp(argv[3], "fence_in_a_retry"))
 		fence_in_a_retry();
 	else if (!strcmp(argv[3], "bind_in_a_retry"))

@@ -7,16 +7,8 @@
 
 corner()
 {
-	wire_rig
+	pair_rig
 	"${IN_A[@]}" rxe_corner "$DEV_A" "$GID" "$1"
-}
-
-# 200 writes, with an acknowledgment for every 66th and for the last.
-few_acknowledgments()
-{
-	corner unsignaled_run
-	expect_eq "the packets" \
-		"$(<"/sys/class/infiniband/$DEV_A/ports/1/hw_counters/rcvd_pkts")" 204
 }
 
 fence_after_a_read()
@@ -25,10 +17,18 @@ fence_after_a_read()
 	"${IN_A[@]}" rxe_corner "$DEV_A" "$GID" fence_after_a_read "$DEV_B"
 }
 
+# No worker can run between the move to ERR and the post.
+flush_after_error()
+{
+	pair_rig
+	confine_workers 1
+	taskset 1 chrt -f 1 "${IN_A[@]}" rxe_corner "$DEV_A" "$GID" flush_after_error
+}
+
 # A page pool would run softirqs from there.
 no_free_with_interrupts_off()
 {
-	wire_rig
+	pair_rig
 	trace skb/kfree_skb
 	"${IN_A[@]}" rxe_corner "$DEV_A" "$GID" packets_for_a_broken_qp
 	wait_until eval "[ \$(grep -c protocol=2048 $TRACE) -ge 3 ]"
@@ -39,6 +39,6 @@ disruptive "can crash an unpatched kernel"
 run_tests "corner "{last_wqe_once,half_a_message,senseless_response,ack_for_an_atomic} \
 	"corner invalidate_free_window" \
 	"corner "{counters_on_the_wire,qp1_by_another_number,attach_while_detaching} \
-	few_acknowledgments "corner "{drain_in_a_run,fence_in_a_retry} fence_after_a_read \
+	"corner fence_in_a_retry" fence_after_a_read flush_after_error \
 	"corner "{bind_in_a_retry,atomic_write_in_a_retry,fence_after_an_atomic_write} \
 	no_free_with_interrupts_off

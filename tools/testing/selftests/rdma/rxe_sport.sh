@@ -30,7 +30,7 @@ from_qpns()
 {
 	local port
 
-	wire_rig
+	pair_rig
 	printf '%s\n' "$1 4" "connect $PEER 11259375 0" send{,} "$(show_port)" | script
 	port=$(port_of_qpns "$(jq '.[0].from' "$TMP/wire")" 11259375)
 	expect_wire "map(.sport) == [$port, $port]"
@@ -51,7 +51,7 @@ changes_only_with_the_path()
 {
 	local first second third
 
-	wire_rig
+	pair_rig
 	script <<-EOF
 		uc 4
 		$(show_port)
@@ -77,7 +77,7 @@ changes_only_with_the_path()
 
 datagrams_follow_their_label()
 {
-	wire_rig
+	pair_rig
 	script <<-EOF
 		ud 8
 		connect $PEER 100 69905
@@ -106,7 +106,7 @@ cm_uses_every_link_of_a_bond()
 
 ipv6_has_the_label()
 {
-	wire_rig 6
+	pair_rig 6
 	printf '%s\n' "$1 4" "connect $PEER 100 74565" send | script
 	expect_wire "map([.label, .sport]) == [[74565, $(port_of_label 74565)]]"
 }
@@ -114,7 +114,7 @@ ipv6_has_the_label()
 # new_peer_new_gateway 4|6 rc|uc reset|repath
 new_peer_new_gateway()
 {
-	wire_rig "$1"
+	route_rig "$1"
 	gateways eth0 1 2
 	ip -n "$NS_A" route add "${FAR}1" via "${GW}1"
 	ip -n "$NS_A" route add "${FAR}2" via "${GW}2"
@@ -132,7 +132,7 @@ new_peer_new_gateway()
 # reset_in_flight DEPTH SENDS: nobody acknowledges them.
 reset_in_flight()
 {
-	wire_rig
+	pair_rig
 	{
 		printf '%s\n' "rc $1" "connect $PEER 101 0"
 		printf 'send\n%.0s' $(seq "$2")
@@ -143,7 +143,7 @@ reset_in_flight()
 
 concurrent_modifies()
 {
-	wire_rig
+	pair_rig
 	printf '%s\n' "rc 4" "connect $PEER 100 5" race send | script
 	expect_wire 'map([.sport, .psn]) == [[49157, 0]]'
 }
@@ -151,7 +151,7 @@ concurrent_modifies()
 # It must be refused as an invalid request (9) before its key is looked at.
 flush_needs_resources()
 {
-	wire_rig
+	pair_rig
 	printf '%s\n' "rc 4" "flush $IP_A" | script
 	expect_wire 'map(.status) == [9]'
 }
@@ -171,9 +171,10 @@ socket_is_in_the_namespace()
 }
 
 disruptive "can crash an unpatched kernel"
+slow "from_qpns uc"
+# The last two do not use the pair, which would have to be made again after them.
 run_tests "from_qpns "{rc,uc} both_ends_agree changes_only_with_the_path \
-	datagrams_follow_their_label cm_uses_every_link_of_a_bond \
-	"ipv6_has_the_label "{rc,ud} \
+	datagrams_follow_their_label "ipv6_has_the_label "{rc,ud} \
 	"new_peer_new_gateway "{"4 rc reset","6 rc reset","4 uc repath"} \
-	"reset_in_flight "{"16 3","1 1"} socket_is_in_the_namespace \
-	concurrent_modifies flush_needs_resources
+	"reset_in_flight "{"16 3","1 1"} concurrent_modifies flush_needs_resources \
+	socket_is_in_the_namespace cm_uses_every_link_of_a_bond

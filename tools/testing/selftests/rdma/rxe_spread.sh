@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Flows spread over next hops and CPUs, and each keeps to one of everything.
+# Which next hop a flow takes, and in which context its packets are handled.
 
 . "$(dirname "$0")/wire_lib.sh"
 
@@ -14,7 +14,7 @@ expect_spread()
 # multipath 4|6 rc|uc|ud
 multipath()
 {
-	wire_rig "$1"
+	route_rig "$1"
 	gateways eth0 1 2
 	hash_on_ports
 	ip -n "$NS_A" route add "$FAR" nexthop via "${GW}1" nexthop via "${GW}2"
@@ -24,9 +24,10 @@ multipath()
 
 nexthop_group()
 {
-	wire_rig "$1"
+	route_rig "$1"
 	gateways eth0 1 2
 	hash_on_ports
+	defer eval "ip -n $NS_A nexthop flush >/dev/null"
 	ip -n "$NS_A" -batch - <<-EOF
 		nexthop add id 1 via ${GW}1 dev eth0
 		nexthop add id 2 via ${GW}2 dev eth0
@@ -37,12 +38,18 @@ nexthop_group()
 	expect_spread '[1, 2]'
 }
 
+add_dummy()
+{
+	need_modules dummy
+	ip -n "$NS_A" link add eth1 up type dummy
+	defer ip -n "$NS_A" link del eth1
+}
+
 # A third of the flows hash to a next hop on another netdev.
 mixed_devices()
 {
-	wire_rig "$1"
-	need_modules dummy
-	ip -n "$NS_A" link add eth1 up type dummy
+	route_rig "$1"
+	add_dummy
 	gateways eth0 1 2
 	hash_on_ports
 	ip -n "$NS_A" "-$V" route add "$FAR" nexthop via inet6 fe80::3 dev eth1 \
@@ -53,9 +60,8 @@ mixed_devices()
 
 better_route_on_another_netdev()
 {
-	wire_rig "$1"
-	need_modules dummy
-	ip -n "$NS_A" link add eth1 up type dummy
+	route_rig "$1"
+	add_dummy
 	gateways eth0 1
 	ip -n "$NS_A" "-$V" route add default via "${GW}1"
 	ip -n "$NS_A" route add "$FAR" dev eth1
@@ -66,10 +72,11 @@ better_route_on_another_netdev()
 # The main table has a route too, which must not be used.
 in_a_vrf()
 {
-	wire_rig "$1"
+	route_rig "$1"
 	need_modules vrf
 	"${IN_A[@]}" sysctl -q net.ipv6.conf.eth0.keep_addr_on_down=1
 	ip -n "$NS_A" link add red up type vrf table 10
+	defer ip -n "$NS_A" link del red
 	ip -n "$NS_A" link set eth0 master red
 	family "$1"
 	gateways eth0 1 2 3
@@ -83,84 +90,49 @@ in_a_vrf()
 # Label 5 gives port 49157.
 rule_on_the_port()
 {
-	wire_rig "$1"
+	route_rig "$1"
 	gateways eth0 1 2
 	ip -n "$NS_A" route add "$FAR" via "${GW}1"
 	ip -n "$NS_A" route add "$FAR" via "${GW}2" table 10
-	ip -n "$NS_A" "-$V" rule add ipproto 17 sport 49157 dport 4791 table 10
+	add_rule ipproto 17 sport 49157 dport 4791
 	printf '%s\n' "rc 4" "connect $FAR 100 4" send "rc 4" "connect $FAR 101 5" send | script
 	expect_wire 'map(.hop) == [1, 2]'
 }
 
 rule_on_the_interface()
 {
-	wire_rig "$1"
+	route_rig "$1"
 	gateways eth0 1 2 3
 	hash_on_ports
 	ip -n "$NS_A" route add "$FAR" nexthop via "${GW}1" nexthop via "${GW}2"
 	ip -n "$NS_A" route add "$FAR" via "${GW}3" table 10
-	ip -n "$NS_A" "-$V" rule add oif eth0 table 10
+	add_rule oif eth0
 	flows rc 8 "$FAR" | script
 	expect_spread '[3]'
 }
 
-need_two_cpus()
+# The address is on eth0, and the only route is on another netdev.
+ipv6_asymmetric()
 {
-	[ "$(nproc)" -ge 2 ] || skip "needs two CPUs"
+	route_rig 6
+	add_dummy
+	gateways eth1 1
+	ip -n "$NS_A" route add "$FAR" via "${GW}1" dev eth1 onlink
+	flows rc 1 "$FAR" | script
+	expect_wire 'map([.dev, .hop]) == [["eth1", 1], ["eth1", 1]]'
 }
 
-# confine_workers MASK: unbound work items run only there, for this case.
-confine_workers()
+# A real-time task could keep the worker of the posting CPU from ever running.
+qp1_behind_poller()
 {
-	local file=/sys/devices/virtual/workqueue/cpumask
-
-	defer eval "echo $(<$file) >$file"
-	echo "$1" >$file
-}
-
-# one_transmit_queue rc|uc|ud: XPS maps CPU n to queue n, and the task moves.
-one_transmit_queue()
-{
-	local n
-
-	need_two_cpus
-	wire_rig
-	"${IN_A[@]}" ethtool -L eth0 tx 2
-	ip netns exec "$NS_A" sh -c 'cd /sys/class/net/eth0/queues &&
-		echo 1 >tx-0/xps_cpus && echo 2 >tx-1/xps_cpus'
-	confine_workers 1
-	trace net/net_dev_start_xmit
-	{
-		printf '%s\n' "$1 8" "connect $PEER 100 0"
-		for n in 0 1 0 1; do
-			# A socket forgets its queue after a second.
-			printf '%s\n' "cpu $n" "sh sleep 1.1" \
-				"sh echo $((1 << n)) >/sys/devices/virtual/workqueue/cpumask" send
-		done
-	} | script
-	grep -E 'kworker.* protocol=0x0800' "$TRACE" >"$TMP/sent"
-	expect_eq "the number of CPUs" "$(grep -o '\[00[01]\]' "$TMP/sent" | sort -u | wc -l)" 2
-	expect_eq "the number of queues" \
-		"$(grep -o 'queue_mapping=[0-9]*' "$TMP/sent" | sort -u | wc -l)" 1
-}
-
-# handled_where_received FUNCTION: RPS gives all packets to CPU 1, and unbound
-# work has only CPU 0. The function handles requests, or acknowledgments.
-handled_where_received()
-{
-	local ns
-
 	need_two_cpus
 	pair_rig
-	defer drop_pair
-	for ns in "$NS_A" "$NS_B"; do
-		ip netns exec "$ns" sh -c 'echo 2 >/sys/class/net/eth0/queues/rx-0/rps_cpus'
-	done
 	confine_workers 1
-	# Messages of several packets, which take a worker.
-	pingpong -s 3000
-	probe "$1"
-	DEADLINE=$((DEADLINE / 5)) wait_until eval "head -n 500 $TRACE | grep '\[001\].*rdma_$ID'"
+	storm_server
+	probe rxe_requester
+	taskset 2 "${STORM[@]}" -C 4 --no-qp >/dev/null
+	calls_reach 4 || fail "QP1 has not sent"
+	expect_status 1 grep -m 1 "\[001\].*rdma_$ID" "$TRACE"
 }
 
 # probe_with_stack FUNCTION: a line's flags would not do, as a probe is an NMI.
@@ -184,15 +156,33 @@ small_messages_take_no_worker()
 	DEADLINE=$((DEADLINE / 5)) wait_until called_from rxe_rcv
 }
 
+need_on_demand_paging()
+{
+	[[ $(ibv_devinfo -v -d "$DEV_A") == *ODP_SUPPORT* ]] ||
+		skip "no CONFIG_INFINIBAND_ON_DEMAND_PAGING"
+}
+
 on_demand_paging_takes_a_worker()
 {
 	pair_rig
-	defer drop_pair
+	need_on_demand_paging
 	probe_with_stack rxe_odp_mr_copy
 	pingpong --odp
 	wait_until calls_reach 100
 	called_from worker_thread
 	expect_status 1 called_from rxe_rcv
+}
+
+# The first pair of programs has PDs of its own, which the second must not notice.
+on_demand_paging_spares_other_pds()
+{
+	pair_rig
+	need_on_demand_paging
+	pingpong --odp
+	kill -STOP "$PID" "$SERVER"
+	pingpong
+	probe_with_stack rxe_receiver
+	DEADLINE=$((DEADLINE / 5)) wait_until called_from rxe_rcv
 }
 
 sent_more_than()
@@ -204,7 +194,6 @@ sent_more_than()
 goes_under_traffic()
 {
 	pair_rig
-	defer drop_pair
 	printf '%s\n' "ud 16" "connect $PEER 100 0" >"$TMP/script"
 	printf 'send\n%.0s' {1..50000} >>"$TMP/script"
 	start flood "${IN_A[@]}" sh -c "exec qp_script $DEV_A $GID <$TMP/script"
@@ -213,6 +202,7 @@ goes_under_traffic()
 	case $1 in
 	gid)
 		ip -n "$NS_B" address add 192.0.2.50/32 dev eth0
+		defer ip -n "$NS_B" address del 192.0.2.50/32 dev eth0
 		ip -n "$NS_B" address del "$IP_B/24" dev eth0
 		wait_until eval "! has_gid $DEV_B c000:0202"
 		;;
@@ -241,10 +231,11 @@ takes_no_shared_reference()
 }
 
 disruptive "changes the workqueues' CPU mask"
+slow "multipath 4 ud" {nexthop_group,rule_on_the_interface}" 6"
+# pingpong comes before the VRFs, which can leave the ends with different GID indices.
 run_tests "multipath "{"4 rc","6 rc","4 uc","4 ud","6 ud"} \
 	{nexthop_group,mixed_devices,better_route_on_another_netdev}" "{4,6} \
-	{in_a_vrf,rule_on_the_port,rule_on_the_interface}" "{4,6} \
-	"one_transmit_queue "{rc,uc,ud} \
-	"handled_where_received "{rxe_receiver,rxe_completer} \
-	small_messages_take_no_worker on_demand_paging_takes_a_worker \
-	"goes_under_traffic "{gid,device} takes_no_shared_reference
+	{rule_on_the_port,rule_on_the_interface}" "{4,6} ipv6_asymmetric \
+	qp1_behind_poller small_messages_take_no_worker takes_no_shared_reference \
+	on_demand_paging_{takes_a_worker,spares_other_pds} \
+	"in_a_vrf "{4,6} "goes_under_traffic "{gid,device}

@@ -6,6 +6,9 @@
 #include <err.h>
 #include <errno.h>
 #include <infiniband/verbs.h>
+#include <poll.h>
+#include <stdbool.h>
+#include <stddef.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -14,6 +17,14 @@
 
 #define REMOTE_ACCESS	(IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | \
 			 IBV_ACCESS_REMOTE_ATOMIC)
+
+/* Older headers lack the names for FLUSH, and these values are ABI. */
+#define ACCESS_FLUSH_GLOBAL	0x100
+#define QP_EX_WITH_FLUSH	0x800
+#define WR_FLUSH		14
+#define WC_FLUSH		8
+#define FLUSH_GLOBAL		1
+#define FLUSH_RANGE		0
 
 static struct ibv_pd *pd;
 static struct ibv_cq *cq;
@@ -46,6 +57,40 @@ static inline struct ibv_qp *create_qp(enum ibv_qp_type type, unsigned int depth
 	return qp;
 }
 
+/*
+ * An RC QP that also takes atomic writes and, if *flush is set, flushes.
+ * Clears *flush if the library cannot post one.
+ */
+static inline struct ibv_qp *create_qp_ex(struct ibv_pd *domain, struct ibv_cq *send_cq,
+					  struct ibv_cq *recv_cq, struct ibv_qp_cap cap,
+					  bool *flush)
+{
+	struct ibv_qp_init_attr_ex attr = {
+		.send_cq = send_cq, .recv_cq = recv_cq, .qp_type = IBV_QPT_RC, .cap = cap,
+		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS, .pd = domain,
+		.send_ops_flags = IBV_QP_EX_WITH_ATOMIC_WRITE | (*flush ? QP_EX_WITH_FLUSH : 0),
+	};
+	struct ibv_qp *qp = ibv_create_qp_ex(domain->context, &attr);
+
+	if (qp)
+		return qp;
+	if (!*flush)
+		err(1, "creating an extended QP");
+	*flush = false;
+	return create_qp_ex(domain, send_cq, recv_cq, cap, flush);
+}
+
+/* This is ibv_wr_flush(), whose operation follows that of the atomic write. */
+static inline void wr_flush(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address, size_t length)
+{
+	void (*flush)(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address, size_t length,
+		      uint8_t type, uint8_t level);
+
+	memcpy(&flush, (char *)qp + offsetof(struct ibv_qp_ex, wr_atomic_write) + sizeof(flush),
+	       sizeof(flush));
+	flush(qp, rkey, address, length, FLUSH_GLOBAL, FLUSH_RANGE);
+}
+
 static inline void move_qp(struct ibv_qp *qp, struct ibv_qp_attr attr,
 			   enum ibv_qp_state state, int mask)
 {
@@ -61,7 +106,7 @@ static inline void start_qp(struct ibv_qp *qp, struct ibv_qp_attr attr)
 	int rc = qp->qp_type == IBV_QPT_RC, ud = qp->qp_type == IBV_QPT_UD;
 
 	attr.port_num = 1;
-	attr.path_mtu = IBV_MTU_1024;
+	attr.path_mtu = attr.path_mtu ?: IBV_MTU_1024;
 	move_qp(qp, attr, IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT |
 		(ud ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS));
 	move_qp(qp, attr, IBV_QPS_RTR,
@@ -70,6 +115,35 @@ static inline void start_qp(struct ibv_qp *qp, struct ibv_qp_attr attr)
 	move_qp(qp, attr, IBV_QPS_RTS, IBV_QP_SQ_PSN |
 		(rc ? IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
 		      IBV_QP_MAX_QP_RD_ATOMIC : 0));
+}
+
+static inline struct ibv_qp_attr query_qp(struct ibv_qp *qp)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+
+	errno = ibv_query_qp(qp, &attr, IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_RQ_PSN, &init);
+	if (errno)
+		err(1, "querying a QP");
+	return attr;
+}
+
+static inline void start_drain(struct ibv_qp *qp)
+{
+	move_qp(qp, (struct ibv_qp_attr) { .en_sqd_async_notify = 1 }, IBV_QPS_SQD,
+		IBV_QP_EN_SQD_ASYNC_NOTIFY);
+}
+
+/* Return: the type of the next asynchronous event, or -1 if none comes in that time. */
+static inline int next_event(struct ibv_context *context, int milliseconds)
+{
+	struct pollfd readable = { .fd = context->async_fd, .events = POLLIN };
+	struct ibv_async_event event;
+
+	if (poll(&readable, 1, milliseconds) != 1 || ibv_get_async_event(context, &event))
+		return -1;
+	ibv_ack_async_event(&event);
+	return event.event_type;
 }
 
 static inline struct ibv_mr *register_buffer(void *buffer, size_t length)

@@ -19,23 +19,26 @@ family()
 	GID=${GID##*/}
 }
 
-# wire_rig [4|6]: device A alone, which is much quicker to make than a pair.
-wire_rig()
+# pair_rig [4|6]: the pair that cases share, so each has to undo its changes.
+pair_rig()
 {
-	need_modules veth
-	add_ns "$NS_A"
-	ip -n "$NS_A" -batch - <<-EOF
-		link add eth0 address $MAC_A numtxqueues 2 type veth peer name sink
-		address add $IP_A/24 dev eth0
-		address add $IP6_A/64 dev eth0 nodad
-		link set sink up
-		link set eth0 up
-		link set lo up
-		neigh add $IP_B lladdr $MAC_B dev eth0 nud permanent
-		neigh add $IP6_B lladdr $MAC_B dev eth0 nud permanent
-	EOF
-	add_rdma "$NS_A" "$DEV_A" rxe eth0
+	rdma_pair
+	pin_neighbours
 	family "${1:-4}"
+}
+
+# route_rig 4|6: pair_rig, for a case that adds routes to A, in any table.
+route_rig()
+{
+	pair_rig "$1"
+	defer ip -n "$NS_A" "-$V" route flush table all proto boot
+}
+
+# add_rule SELECTOR...: such packets use table 10, until the case ends.
+add_rule()
+{
+	ip -n "$NS_A" "-$V" rule add "$@" table 10
+	defer ip -n "$NS_A" "-$V" rule del table 10
 }
 
 # pingpong [OPTION...]: endless RC traffic with no flow label on a pair. Sets SERVER.
@@ -50,11 +53,25 @@ pingpong()
 	script <<<"watch 10"
 }
 
-pair_rig()
+need_two_cpus()
 {
-	rdma_pair
-	pin_neighbours
-	family 4
+	[ "$(nproc)" -ge 2 ] || skip "needs two CPUs"
+}
+
+# confine_workers MASK: unbound work items run only there, for this case.
+confine_workers()
+{
+	set_file /sys/devices/virtual/workqueue/cpumask "$1"
+}
+
+# harness COMMAND...: it runs one test of kselftest_harness.h, which decides the case.
+harness()
+{
+	local output
+
+	output=$("$@" 2>&1) || fail "$output"
+	[[ ! $output =~ \#\ SKIP\ ([^$'\n']*) ]] || skip "${BASH_REMATCH[1]}"
+	[[ $output == *' pass:1 '* ]] || fail "$output"
 }
 
 # Commands on standard input; the packets go to $TMP/wire, as one array.
@@ -91,6 +108,7 @@ flows()
 hash_on_ports()
 {
 	"${IN_A[@]}" sysctl -q net.ipv{4,6}.fib_multipath_hash_policy=1
+	defer "${IN_A[@]}" sysctl -q net.ipv{4,6}.fib_multipath_hash_policy=0
 }
 
 # rdma_bond LINKS: like rdma_pair, over bonds of that many links, eth1 and up.

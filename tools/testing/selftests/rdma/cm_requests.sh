@@ -1,0 +1,24 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Clock: instructions
+#
+# Corners in the life of one connection request. The cases are in cm_request.c.
+
+. "$(dirname "$0")/cm_mock_lib.sh"
+
+# request CASE [FIRST_TIMEOUT_MS]
+request()
+{
+	local status=0
+
+	mock_rig
+	first_timeout "${2:-250}"
+	"${IN_A[@]}" cm_request "$1" 2>"$TMP/error" || status=$?
+	[ "$status" != "$KSFT_SKIP" ] || skip "$(<"$TMP/error")"
+	[ "$status" = 0 ] || fail "status $status: $(<"$TMP/error")"
+}
+
+disruptive "can crash an unpatched kernel"
+run_tests "request "{reused_id,copy}_after_{reject,close} \
+	"request "{late_neighbour,timeout_rej,"destroy_at_send_error 0"} \
+	"request "{destroy_unread,migrate_and_destroy,migrate_and_accept}
