@@ -21,7 +21,7 @@ over_bond() {
 }
 
 over_ecmp() {
-	wire_rig
+	route_rig 4
 	gateways eth0 1 2 3 4
 	hash_on_ports
 	ip -n "$NS_A" route add "$FAR" nexthop via "${GW}1" nexthop via "${GW}2" nexthop via "${GW}3" nexthop via "${GW}4"
