@@ -32,6 +32,7 @@ check_tags() {
 			for field in Tree Status Depends Subject; do
 				grep -qs "^$field: " "$topic/cover.txt" || echo "${topic}cover.txt: no $field line"
 			done
+			(need_upstream_notes "$(basename "$topic")") 2>&1
 		done
 	} >"$SCRATCH/tags" || true
 	! grep . "$SCRATCH/tags"

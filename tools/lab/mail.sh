@@ -1,13 +1,16 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Write the posting of TOPIC= for the clone in LINUX=. Nothing is sent, and the clone is only read.
+# Write the posting of TOPIC=, or of its one patch PATCH=, for the clone in LINUX=.
+# Nothing is sent, and the clone is only read.
 
 # shellcheck source=tools/lab/lib.sh
 . "$(dirname "$0")/lib.sh"
 # shellcheck source=tools/lab/patches.sh
 . "$LAB/patches.sh"
+# shellcheck source=tools/lab/replay.sh
+. "$LAB/replay.sh"
 
-field() { sed -n "1,/^\$/s/^$1: //p" "$cover"; }
+field() { cover_field "$TOPIC" "$1"; }
 
 # Of a table's line, keep the name, the unit, stock and patched.
 narrow() { awk '{ split(substr($0, 52), cell); printf "%.51s%10s%10s\n", $0, cell[2], cell[3] }'; }
@@ -36,13 +39,18 @@ figures() {
 # The letter, with the figures and the dependencies ahead of what was tested.
 letter() {
 	local text
-	text=$(sed '1,/^$/d' "$cover")
+	text=$(sed 's/\r$//' "$TOP/patches/$TOPIC/cover.txt" | sed '1,/^\s*$/d')
 	sed '/^Tested on/,$d' <<<"$text"
+	[ ${#omitted[@]} = 0 ] || {
+		echo "The patch numbers in this letter also count these, which are not posted:"
+		printf '%s\n' "${omitted[@]}" | fold -sw 70 | sed 's/^/  /; s/ $//'
+		echo
+	}
 	figures
 	[ ${#lacking[@]} = 0 ] || {
 		echo "This depends on these series, whose patch IDs are at the end:"
 		for topic in $(printf '%s\n' "${lacking[@]}" | uniq); do
-			echo "  $topic: $(cover=$TOP/patches/$topic/cover.txt field Subject)"
+			echo "  $topic: $(cover_field "$topic" Subject)"
 		done
 		echo
 	}
@@ -52,62 +60,74 @@ letter() {
 	sed -n '/^Tested on/,$p' <<<"$text"
 }
 
-# The person who signs a patch off is its author.
-as_sender() { AUTHOR="$name <$email>" perl -0777 -pe 's/^From: .*\n( .*\n)*/From: $ENV{AUTHOR}\n/m'; }
-
-# merged PATCH: the clone's recent history has its subject. It may not apply a second time.
-merged() { grep -qxF "$(lab_git -C "$work" mailinfo /dev/null /dev/null <"$1" | sed -n 's/^Subject: //p')" "$SCRATCH/subjects"; }
-
-# Also note in lacking[] the dependencies that the clone does not have.
-commit_topics() {
-	local topic patch
-	lab_git clone -q --shared --no-checkout "$LINUX" "$work" 2>/dev/null
-	for topic in $closure; do sed -n 's|^diff --git a/.* b/|/|p' "$TOP/patches/$topic"/*.patch; done |
-		lab_git -C "$work" sparse-checkout set --no-cone --stdin
-	lab_git -C "$work" checkout -q --detach "$base"
-	lab_git -C "$work" log -n 50000 --format=%s >"$SCRATCH/subjects"
-	for topic in $closure; do
-		for patch in "$TOP/patches/$topic"/*.patch; do
-			before=$(lab_git -C "$work" rev-parse HEAD)
-			merged "$patch" || as_sender <"$patch" | lab_git -C "$work" am -q -3 >&2 ||
-				die "${patch#"$TOP"/} conflicts with $LINUX." "Documentation/submitting.md says how to go on."
-			if [ "$before" != "$(lab_git -C "$work" rev-parse HEAD)" ]; then
-				[ "$topic" = "$TOPIC" ] || lacking+=("$topic")
-			elif [ "$topic" = "$TOPIC" ]; then
-				die "$LINUX already has ${patch#"$TOP"/}." "Check out the tree that it should be applied to."
-			fi
-		done
+# Note in lacking[] the topics that the clone does not have yet.
+commit_prerequisites() {
+	local patch name
+	for patch in "${prerequisites[@]}"; do
+		name=$(patch_name "$patch")
+		replay "$patch" "$TOPIC depends on it. Documentation/submitting.md says how to go on."
+		if [ -n "$SKIPPED" ]; then say "Skipped the prerequisite $name: $SKIPPED."; else lacking+=("${name%/*}"); fi
 	done
+}
+
+# Sort the topic's own patches into posted[] and omitted[].
+commit_posting() {
+	local patch name why hint=()
+	[ -z "${PATCH:-}" ] || hint=("It was tried alone, and may need earlier patches of its topic.")
+	for patch in "${patches[@]}"; do
+		name=$(patch_name "$patch")
+		why=$(upstream_note "$patch")
+		if [ -n "$why" ]; then
+			hint=("It may need $name, which its cover keeps from being posted.")
+		else
+			replay "$patch" "${hint[@]}" "Documentation/submitting.md says how to go on."
+			why=$SKIPPED
+		fi
+		[ -n "$why" ] || { posted+=("$patch"); continue; }
+		say "Left out $name: ${why%.}."
+		omitted+=("Patch $((10#${name#*/})), \"$(subject_of "$patch")\": ${why%.}.")
+	done
+	[ ${#posted[@]} != 0 ] || die "nothing is left to post."
 }
 
 # recipients ROLE_OPTION...
 recipients() {
 	(cd "$LINUX" && perl scripts/get_maintainer.pl --nogit --nogit-fallback --nofixes --norolestats "$@" \
-		"$TOP/patches/$TOPIC"/*.patch)
+		"${posted[@]}")
 }
 
-all=$(cd "$TOP/patches" && echo *)
+all=$(all_topics | xargs)
 [ -n "${TOPIC:-}" ] || die "no topic is named." "Run: make mail TOPIC=name LINUX=/path/to/linux" "Topics: $all"
 # shellcheck disable=SC2086 # one word each
 one_of TOPIC "$TOPIC" $all
 [ -e "${LINUX:-/nowhere}/.git" ] || die "LINUX= does not name the top of a git clone." "base-commit: needs one."
 [ -e "$LINUX/scripts/get_maintainer.pl" ] || die "$LINUX has no scripts/get_maintainer.pl."
 positive VERSION "${VERSION:=1}"
+need_upstream_notes "$TOPIC"
+patches=("$TOP/patches/$TOPIC"/*.patch)
+prerequisites=()
+if [ -n "${PATCH:-}" ]; then
+	[[ $PATCH =~ ^0*([1-9][0-9]?)$ && ${BASH_REMATCH[1]} -le ${#patches[@]} ]] ||
+		die "PATCH=$PATCH is not the number of a patch." "$TOPIC has the patches 1 to ${#patches[@]}."
+	PATCH=${BASH_REMATCH[1]}
+	patches=("${patches[PATCH - 1]}")
+else
+	closure=$(needed "$TOPIC")
+	for topic in $closure; do [ "$topic" = "$TOPIC" ] || prerequisites+=("$TOP/patches/$topic"/*.patch); done
+fi
 if ! name=$(git -C "$LINUX" config user.name) || ! email=$(git -C "$LINUX" config user.email); then
 	die "git does not know who you are." "Set user.name and user.email with 'git config'."
 fi
-: "${OUT:=$TOP/build/mail/$TOPIC-v$VERSION}"
+: "${OUT:=$TOP/build/mail/$TOPIC${PATCH:+-patch$PATCH}-v$VERSION}"
 [ ! -e "$OUT" ] || die "$OUT exists already, and may have your edits." "Move it away, or set OUT or VERSION."
 
-cover=$TOP/patches/$TOPIC/cover.txt
-closure=$(needed "$TOPIC" | sort -u)
-base=$(git -C "$LINUX" rev-parse HEAD)
-patches=("$TOP/patches/$TOPIC"/*.patch)
 scratch
-work=$SCRATCH/work
-lacking=()
-commit_topics
-{ field Subject; echo; letter; } >"$SCRATCH/letter"
+# The person who signs a patch off is its author.
+AUTHOR="$name <$email>"
+lacking=() posted=() omitted=()
+start_replay "${prerequisites[@]}" "${patches[@]}"
+commit_prerequisites
+commit_posting
 
 recipients --nol --nor >"$SCRATCH/to"
 recipients | grep -vxFf "$SCRATCH/to" >"$SCRATCH/cc" || true
@@ -115,21 +135,33 @@ options=(--subject-prefix="PATCH $(field Tree)")
 [ "$VERSION" = 1 ] || options+=(-v "$VERSION")
 while read -r address; do options+=("--to=$address"); done <"$SCRATCH/to"
 while read -r address; do options+=("--cc=$address"); done <"$SCRATCH/cc"
-lab_git -C "$work" checkout -q -B posting
-lab_git -C "$work" config branch.posting.description "$(<"$SCRATCH/letter")"
+if [ -z "${PATCH:-}" ]; then
+	{ field Subject; echo; letter; } >"$SCRATCH/letter"
+	work_git config branch.replay.description "$(<"$SCRATCH/letter")"
+	options+=(--cover-letter --cover-from-description=subject --numbered --thread=shallow)
+fi
 GIT_CONFIG_GLOBAL=/dev/null GIT_COMMITTER_NAME=$name GIT_COMMITTER_EMAIL=$email \
-	git -C "$work" format-patch -q -o "$SCRATCH/mail" --cover-letter --cover-from-description=subject --numbered \
-	--thread=shallow --from --no-signature --base="$base" "${options[@]}" "HEAD~${#patches[@]}..posting"
+	git -C "$SCRATCH/work" format-patch -q -o "$SCRATCH/mail" --abbrev=12 --from --no-signature --base=start \
+	"${options[@]}" "HEAD~${#posted[@]}..replay"
+sed -i "s/^base-commit: $(work_git rev-parse start)\$/base-commit: $CLONE_HEAD/" "$SCRATCH"/mail/*.patch
 # b4 0.12 fails on a folded subject.
 perl -0777 -i -pe '1 while s/\A((?:[^\n]+\n)*?Subject: [^\n]*)\n /$1 /' "$SCRATCH"/mail/*.patch
 mkdir -p "$(dirname "$OUT")"
 mv -T "$SCRATCH/mail" "$OUT"
 
-say "The posting is in $OUT, for $(field Tree) at $(git -C "$LINUX" log -1 --format='%h ("%s")').
+if [ -n "${PATCH:-}" ]; then
+	review="Review the patch, and build it: the lab has not tested it without its topic." files='*.patch'
+	changes="below the patch's '---' line"
+else
+	review="Review every patch, and add to the cover where the tests can be fetched." files="\$(ls | sed 1d)"
+	changes="to the cover letter"
+fi
+say "The posting is in $OUT, for $(field Tree) at $(clone_git log -1 --format='%h ("%s")').
 Nothing was sent, and no patch has a Signed-off-by: only you can certify the DCO.
-Review every patch, and add to the cover where the tests can be fetched. Then:
+$review Then:
 
   cd $(printf %q "$OUT")
-  git interpret-trailers --in-place --trailer \"Signed-off-by: $name <$email>\" \$(ls | sed 1d)
+  git interpret-trailers --in-place --trailer \"Signed-off-by: $name <$email>\" $files
   git send-email *.patch"
-[ "$VERSION" = 1 ] || say $'\n'"Add the changes since v$((VERSION - 1)), and its link, to the cover letter first."
+[ ${#omitted[@]} = 0 ] || say $'\n'"The cover's text numbers the patches as patches/$TOPIC does. It says so, but renumbering is kinder."
+[ "$VERSION" = 1 ] || say $'\n'"First add the changes since v$((VERSION - 1)), and its link, $changes."

@@ -10,16 +10,48 @@ list_patches() {
 	[ -e "${PATCHES[0]}" ] || die "$TOP/patches has no patches."
 }
 
-# needed TOPIC: the topics that its cover depends on, directly or not, and itself.
+# cover_field TOPIC NAME: the value of each such line at the top of its cover.
+cover_field() { [ ! -e "$TOP/patches/$1/cover.txt" ] || sed -nE "s/\s+$//; /^$/q; s/^$2:\s+//p" "$TOP/patches/$1/cover.txt"; }
+
+subject_of() { lab_git mailinfo /dev/null /dev/null <"$1" | sed -n 's/^Subject: //p'; }
+
+# patch_name PATCH: for messages, as 12-rxe-fixes/0002.
+patch_name() { local path=${1#"$TOP"/patches/} file=${1##*/}; echo "${path%%/*}/${file%%-*}"; }
+
+# upstream_note PATCH: why it is not to be posted, from its cover's line "Upstream: NUMBER reason".
+upstream_note() {
+	local name
+	name=$(patch_name "$1")
+	cover_field "${name%/*}" Upstream | awk -v n="${name#*/}" '$1 + 0 == n + 0 { sub(/^[^ \t]+[ \t]+/, ""); print; exit }'
+}
+
+# need_upstream_notes TOPIC: a line that marks nothing would let a patch be posted.
+need_upstream_notes() {
+	local number reason
+	while read -r number reason; do
+		[[ $number =~ ^[0-9]{1,4}$ && -n $reason && -e $(echo "$TOP/patches/$1/$(printf %04d $((10#$number)))"-*.patch) ]] ||
+			die "patches/$1/cover.txt has 'Upstream: $number${reason:+ $reason}'." \
+				"That line takes the number of one of the topic's patches, and then the reason."
+	done < <(cover_field "$1" Upstream)
+}
+
+all_topics() { local dir; for dir in "$TOP"/patches/*/; do basename "$dir"; done; }
+
+# needed TOPIC...: those topics and all that their covers depend on, in order.
 needed() {
-	local topic topics
-	read -ra topics < <(sed -n 's/^Depends: //p' "$TOP/patches/$1/cover.txt")
-	for topic in "${topics[@]}"; do
-		[ "$topic" != none ] || continue
-		[[ $topic < $1 ]] || { echo "$1 depends on $topic, which does not come before it." >&2; return 1; }
-		needed "$topic"
+	local topic other
+	local -A wanted=()
+	for topic; do wanted[$topic]=1; done
+	for topic in $(all_topics | sort -r); do
+		[ -n "${wanted[$topic]:-}" ] || continue
+		for other in $(cover_field "$topic" Depends | tr , ' '); do
+			[ "$other" != none ] || continue
+			[[ -d $TOP/patches/$other && $other < $topic ]] ||
+				die "patches/$topic/cover.txt depends on $other, which is not a topic before it."
+			wanted[$other]=1
+		done
 	done
-	echo "$1"
+	[ $# = 0 ] || printf '%s\n' "${!wanted[@]}" | sort
 }
 
 # generated_files DIR: everything below DIR that "make export" writes.

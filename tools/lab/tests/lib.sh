@@ -3,7 +3,7 @@
 # Host-side tests: a copy of the lab, with a toy series on a toy Linux 7.3.
 
 HERE=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
-unset LINUX TREE FROM FORCE RESULT HTML OUT VERSION KERNEL T B MAKEFLAGS
+unset LINUX TREE FROM FORCE RESULT HTML OUT VERSION KERNEL T B TOPIC SET PATCH MAKEFLAGS
 export GIT_CONFIG_GLOBAL=/dev/null GIT_{AUTHOR,COMMITTER}_NAME=test GIT_{AUTHOR,COMMITTER}_EMAIL=test@test.invalid
 
 fail() { echo "$*" >&2; exit 1; }
@@ -43,6 +43,15 @@ toy_project() {
 	commit author drivers/new.c first
 	commit author drivers/old.c second
 	git -C author format-patch -q -2 -o "$PWD/project/patches/10-toy"
+}
+
+# cover TOPIC LINE...: write the header of that topic's cover.
+cover() { printf '%s\n' "${@:2}" '' 'Why.' '' 'Tested on toys.' >"project/patches/$1/cover.txt"; }
+
+# Give the cache its base, so that nothing is downloaded.
+toy_cache() {
+	git init -q --bare cache/linux.git
+	git -C "$1" push -q "$PWD/cache/linux.git" "HEAD:refs/base/$(sed -n 's/^BASE_VERSION=//p' project/tools/*/base.conf)"
 }
 
 # run_cases FUNCTION...: each in an empty folder; it fails at its first failing command.

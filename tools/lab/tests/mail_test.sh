@@ -12,9 +12,8 @@ toy_topics() {
 	toy_project
 	commit author drivers/new.c third
 	git -C author format-patch -q -1 -o "$PWD/project/patches/20-more"
-	printf '%s\n' 'Tree: rdma-rc' 'Depends: none' 'Subject: Toy' '' 'Why.' '' 'Tested on toys.' >project/patches/10-toy/cover.txt
-	printf '%s\n' 'Tree: net-next' 'Depends: 10-toy' 'Figures: plain' "Subject: $LONG" '' 'Why more.' '' 'Tested on toys.' \
-		>project/patches/20-more/cover.txt
+	cover 10-toy 'Tree: rdma-rc' 'Depends: none' 'Subject: Toy'
+	cover 20-more 'Tree: net-next' 'Depends: 10-toy' 'Figures: plain' "Subject: $LONG"
 	commit linux scripts/get_maintainer.pl 'print "M <m\@test.invalid>\n"; print "l\@test.invalid\n" if "@ARGV" !~ /--nol /;'
 	git -C linux config user.name 'A Sender'
 	git -C linux config user.email sender@test.invalid
@@ -70,7 +69,48 @@ merged_dependency_is_left_out() {
 	lab mail TOPIC=20-more LINUX="$PWD/linux" OUT="$PWD/mail" RESULT="$HERE/result-v1.json"
 	expect_eq "$(grep -c 'prerequisite-patch-id\|10-toy' mail/0000-*)" 0
 	git -C linux am -q "$PWD"/mail/0001-*
-	refused 'already has' mail TOPIC=10-toy LINUX="$PWD/linux"
+	refused 'nothing is left to post' mail TOPIC=10-toy LINUX="$PWD/linux"
+}
+
+merged_patch_is_left_out() {
+	toy_topics
+	commit linux drivers/new.c first
+	git -C linux commit -q --amend -m Theirs
+	lab mail TOPIC=10-toy LINUX="$PWD/linux" OUT="$PWD/mail" 2>log
+	grep -q 'Left out 10-toy/0001: the tree has the same change' log
+	expect_eq "$(cd mail && echo *)" '0000-cover-letter.patch 0001-Add-second.patch'
+	grep -q 'Patch 1, "Add first": the tree has' mail/0000-*
+	git -C linux am -q "$PWD"/mail/0001-*
+}
+
+marked_patch_is_left_out() {
+	toy_topics
+	cover 10-toy 'Tree: rdma-rc' 'Depends: none' 'Upstream: 1 another fix came first' 'Subject: Toy'
+	sed -i 's/$/\r/' project/patches/10-toy/cover.txt
+	lab mail TOPIC=10-toy LINUX="$PWD/linux" OUT="$PWD/mail" 2>log
+	grep -qx 'Left out 10-toy/0001: another fix came first.' log
+	expect_eq "$(cd mail && echo *)" '0000-cover-letter.patch 0001-Add-second.patch'
+	grep -qx Why. mail/0000-*
+	refused 'another fix came first' mail TOPIC=10-toy PATCH=1 LINUX="$PWD/linux"
+	cover 10-toy 'Tree: rdma-rc' 'Depends: none' 'Upstream: 3 merged' 'Subject: Toy'
+	refused "cover.txt has 'Upstream: 3 merged'" mail TOPIC=10-toy LINUX="$PWD/linux"
+}
+
+one_patch_alone() {
+	local mail=project/build/mail/10-toy-patch2-v1
+	toy_topics
+	lab mail TOPIC=10-toy PATCH=0002 LINUX="$PWD/linux" 2>log
+	expect_eq "$(ls $mail)" 0001-Add-second.patch
+	grep -qx 'Subject: \[PATCH rdma-rc\] Add second' $mail/*
+	grep -qx "base-commit: $(git -C linux rev-parse HEAD)" $mail/*
+	expect_eq "$(grep -c prerequisite $mail/*)" 0
+	(eval "$(grep -E '^  (cd|git interpret)' log)")
+	git -C linux am -q "$PWD/$mail"/*
+	git -C linux log -1 | grep -q 'Signed-off-by: A Sender'
+	refused 'patches 1 to 2' mail TOPIC=10-toy PATCH=3 LINUX="$PWD/linux"
+	git -C linux reset -q --hard HEAD^
+	toy_cache linux
+	refused 'It was tried alone' mail TOPIC=20-more PATCH=1 LINUX="$PWD/linux"
 }
 
 bad_input_is_refused() {
@@ -87,4 +127,4 @@ bad_input_is_refused() {
 }
 
 run_cases posting_applies cover_has_figures_and_prerequisites unit_of_two_words_keeps_its_columns \
-	merged_dependency_is_left_out bad_input_is_refused
+	merged_dependency_is_left_out merged_patch_is_left_out marked_patch_is_left_out one_patch_alone bad_input_is_refused
