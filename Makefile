@@ -5,8 +5,44 @@ LAB := tools/lab
 
 SCRIPTS := bench report test test-hosts test-outside soak shell apply install mail tree export check check-each check-builds
 
-.PHONY: help tools deb rpm $(SCRIPTS)
+TARGETS := help tools deb rpm $(SCRIPTS)
+
+.PHONY: $(TARGETS)
 .NOTPARALLEL:
+
+# The variables that each target reads. Any other on the command line is an error.
+vars.any := LAB_CACHE JOBS PATH SHELL TMPDIR http_proxy https_proxy
+vars.base := LINUX DEBIAN_MIRROR KERNEL_MIRROR
+vars.series := $(vars.base) FROM TREE
+vars.guest := $(vars.series) QEMU ACCEL TCG_THREADS CPUS
+
+takes.bench := B RUNS RESULT HTML RDS_POOL TIMEOUT BOOT_ARGS $(vars.guest)
+takes.report := RESULT HTML
+takes.test := T KERNEL CASES SEED SEEDS MINUTES LINK CYCLES FUZZ_FRAMES SOAK_CHANGES CLOCK TIMEOUT GUESTS $(vars.guest)
+takes.test-hosts := $(vars.guest)
+takes.test-outside := T TIMEOUT BOOT_ARGS $(vars.guest)
+takes.soak := MINUTES FLAVOUR SEED CASES $(vars.guest)
+takes.shell := KERNEL FLAVOUR RUN FABRIC CLOCK TIMEOUT BOOT_ARGS $(vars.guest)
+takes.tools := CC CFLAGS EXTRA_CFLAGS LDFLAGS
+takes.apply := $(vars.base)
+takes.deb := HOST_CONFIG KERNEL OUT $(vars.series)
+takes.rpm := $(takes.deb)
+takes.install := PREFIX DESTDIR $(vars.series)
+takes.mail := TOPIC PATCH VERSION RESULT OUT $(vars.base)
+takes.tree := TREE $(vars.base)
+takes.export := TREE FORCE
+takes.check := $(vars.base)
+takes.check-each := WHOLE $(vars.base)
+takes.check-builds := T $(vars.base)
+
+override goals := $(or $(MAKECMDGOALS),help)
+override taken := $(strip $(foreach goal,$(goals),$(takes.$(goal))))
+override given := $(foreach name,$(.VARIABLES),$(if $(findstring command line,$(origin $(name))),$(name)))
+override ignored := $(sort $(filter-out $(taken) $(vars.any),$(given)))
+# A goal that does not exist gets make's own error.
+ifeq ($(filter-out $(TARGETS),$(goals)),)
+$(if $(ignored),$(error 'make $(goals)' would ignore $(ignored:%=%=). It takes: $(sort $(taken) LAB_CACHE JOBS)))
+endif
 
 define HELP
 Run
@@ -36,10 +72,11 @@ Change the series
   make check-each   every patch builds with no new W=1 or sparse warning   WHOLE=1
   make check-builds each topic alone, 32-bit, clang, options off, 6.12   T=name
 
-Everywhere
+Wherever a kernel is built
   LINUX=clone|tarball   the base, in place of Debian's     JOBS=n   build jobs
   LAB_CACHE=dir         default ~/.cache/rdma-lab          FROM=tree  build linux/ as it is
 
+A variable that the target would ignore is an error, which lists those that it takes.
 The manual starts at Documentation/lab.md.
 endef
 
