@@ -16,16 +16,17 @@ vars.base := LINUX DEBIAN_MIRROR KERNEL_MIRROR
 vars.series := $(vars.base) FROM TREE
 vars.guest := $(vars.series) QEMU ACCEL TCG_THREADS CPUS
 
-takes.bench := B RUNS RESULT HTML RDS_POOL TIMEOUT BOOT_ARGS $(vars.guest)
+takes.bench := SET TOPIC B RUNS RESULT HTML RDS_POOL TIMEOUT BOOT_ARGS $(vars.guest)
 takes.report := RESULT HTML
-takes.test := T KERNEL CASES SEED SEEDS MINUTES LINK CYCLES FUZZ_FRAMES SOAK_CHANGES CLOCK TIMEOUT GUESTS $(vars.guest)
+takes.test := SET TOPIC T KERNEL CASES SEED SEEDS MINUTES LINK CYCLES FUZZ_FRAMES SOAK_CHANGES \
+	CLOCK TIMEOUT GUESTS $(vars.guest)
 takes.test-hosts := $(vars.guest)
 takes.test-outside := T TIMEOUT BOOT_ARGS $(vars.guest)
 takes.soak := MINUTES FLAVOUR SEED CASES $(vars.guest)
-takes.shell := KERNEL FLAVOUR RUN FABRIC CLOCK TIMEOUT BOOT_ARGS $(vars.guest)
+takes.shell := SET TOPIC KERNEL FLAVOUR RUN FABRIC CLOCK TIMEOUT BOOT_ARGS $(vars.guest)
 takes.tools := CC CFLAGS EXTRA_CFLAGS LDFLAGS
-takes.apply := $(vars.base)
-takes.deb := HOST_CONFIG KERNEL OUT $(vars.series)
+takes.apply := SET TOPIC $(vars.base)
+takes.deb := SET TOPIC HOST_CONFIG KERNEL OUT $(vars.series)
 takes.rpm := $(takes.deb)
 takes.install := PREFIX DESTDIR $(vars.series)
 takes.mail := TOPIC PATCH VERSION RESULT OUT $(vars.base)
@@ -60,10 +61,10 @@ Run
   make tools        build rdma_storm and rds_load, into build/
 
 Use the series
-  make apply LINUX=dir      commit it to your own Linux 7.3 clone
+  make apply LINUX=dir      commit what your clone of Linux 7.3 or later lacks of it
   make deb, make rpm        a test kernel and the tools   HOST_CONFIG=file|lab KERNEL=stock
   make install      tools, selftests and man pages        PREFIX=/usr/local
-  make mail TOPIC=name LINUX=dir   write a posting        VERSION=2 RESULT=file
+  make mail TOPIC=name LINUX=dir   write a posting        PATCH=1 VERSION=2 RESULT=file
 
 Change the series
   make tree         a kernel git tree with the series, in linux/      TREE=dir
@@ -71,6 +72,9 @@ Change the series
   make check        export round trip, view, checkpatch, kernel-doc, shellcheck
   make check-each   every patch builds with no new W=1 or sparse warning   WHOLE=1
   make check-builds each topic alone, 32-bit, clang, options off, 6.12   T=name
+
+Part of the series, for apply, test, bench, shell, deb and rpm
+  SET=all|production|core|fixes     TOPIC=name,...  those topics and what they need
 
 Wherever a kernel is built
   LINUX=clone|tarball   the base, in place of Debian's     JOBS=n   build jobs

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Commit the series to the clone in LINUX=: all that it lacks, or nothing.
+# Commit the series, or what SET= and TOPIC= choose, to the clone in LINUX=:
+# all that it lacks, or nothing.
 
 # shellcheck source=tools/lab/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -10,6 +11,7 @@
 . "$LAB/replay.sh"
 
 [ -n "${LINUX:-}" ] || die "no kernel tree is named." "Run: make apply LINUX=/path/to/linux"
+choose_topics
 command -v git >/dev/null || "$LAB/packages.sh" source
 [ -e "$LINUX/.git" ] || die "$LINUX is not the top of a git clone." \
 	"For an unpacked tarball, run there: git init && git add -Af && git commit -m base"
@@ -20,6 +22,8 @@ clone_git var GIT_COMMITTER_IDENT >/dev/null 2>&1 ||
 	die "git does not know who you are, so it cannot commit." "Set user.name and user.email with 'git config'."
 need_space "$LINUX" 100 "applying the series"
 list_patches
+[ -z "$CHOICE" ] || patches_of "${CHOSEN[@]}"
+say_choice
 [[ $version == "$BASE_SERIES".* ]] ||
 	say "Notice: $LINUX is Linux $version, and the series has been tested only on $BASE_VERSION."
 

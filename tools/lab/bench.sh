@@ -4,6 +4,8 @@
 
 # shellcheck source=tools/lab/lib.sh
 . "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/lab/choice.sh
+. "$LAB/choice.sh"
 # shellcheck source=tools/lab/qemu.sh
 . "$LAB/qemu.sh"
 
@@ -35,7 +37,7 @@ save() {
 	local which
 	for which in "${wanted[@]}"; do describe_kernel "$which"; done >"$logs/kernels"
 	jq -s -L "$LAB" -f "$LAB/result.jq" --slurpfile kernels "$logs/kernels" \
-		--arg date "$(date -u +%FT%TZ)" --arg command "make bench B=$B RUNS=$RUNS${RDS_POOL:+ RDS_POOL=$RDS_POOL}" \
+		--arg date "$(date -u +%FT%TZ)" --arg command "make bench B=$B RUNS=$RUNS${RDS_POOL:+ RDS_POOL=$RDS_POOL}${CHOICE:+ $CHOICE}" \
 		--arg project "$(git -C "$TOP" describe --always --dirty 2>/dev/null || true)" \
 		--arg cpu "$(sed -n 's/^model name\s*: //p' /proc/cpuinfo | sort -u)" --argjson cores "$(nproc)" \
 		--argjson memory_mib "$(awk '/^MemTotal/ { print int($2 / 1024) }' /proc/meminfo)" \
@@ -57,20 +59,24 @@ all) names=$(awk '{ print $1 }' <<<"$catalogue") ;;
 headline) names=$(awk '$2 == "headline" { print $1 }' <<<"$catalogue") ;;
 *) names=$(pick B "$B" "$(awk '{ print $1 }' <<<"$catalogue")") ;;
 esac
+wanted=(stock patched)
+if on_hca=$(awk '$4 == "hca" { print $1 }' <<<"$catalogue" | grep -xF "$names"); then
+	need_hca "the benchmark ${on_hca%%$'\n'*}"
+	wanted=(stock hca patched)
+fi
 : "${RESULT:=$TOP/results/bench-$(date -u +%Y%m%d-%H%M%S).json}"
 [ ! -e "$RESULT" ] || die "$RESULT exists already." "Name another file, or print that one with 'make report'."
 mkdir -p "$(dirname "$RESULT")"
 need_space "$(dirname "$RESULT")" 5 "the result"
 
+say_choice
 "$LAB/packages.sh" source kernel tools guest
 # A conflict should show before the first long build, not after it.
-wanted=(stock patched)
-! awk '$4 == "hca" { print $1 }' <<<"$catalogue" | grep -xF "$names" >/dev/null || wanted=(stock hca patched)
 declare -A commits kernels
 for which in "${wanted[@]}"; do commits[$which]=$(kernel_commit "$which"); done
 for which in "${wanted[@]}"; do kernels[$which]=$("$LAB/kernel.sh" perf "$which"); done
 prepare_guest "${kernels[stock]}"
-[ "$("$LAB/series.sh")" = "${commits[patched]}" ] || die "the series changed during the build." "Run the command again."
+[ "$(kernel_commit patched)" = "${commits[patched]}" ] || die "the series changed during the build." "Run the command again."
 
 # An interrupted run of the same plan keeps its finished boots.
 lock bench

@@ -59,8 +59,8 @@ check_topic() {
 
 check_topics() {
 	local topic
-	for topic in "$TOP"/patches/*; do
-		step "Building ${topic##*/} with its dependencies alone" check_topic "${topic##*/}"
+	for topic in $(all_topics); do
+		step "Building $topic with its dependencies alone" check_topic "$topic"
 	done
 }
 

@@ -38,16 +38,26 @@ check_tags() {
 	! grep . "$SCRATCH/tags"
 }
 
-# Each topic applies to the base with no more than it declares.
+# applies_alone TOPIC...
+applies_alone() {
+	local PATCHES
+	patches_of "$@"
+	cp "$SCRATCH/base.index" "$SCRATCH/index"
+	cat /dev/null "${PATCHES[@]}" | GIT_INDEX_FILE=$SCRATCH/index repo_git apply --cached --allow-empty
+}
+
+# Each topic and each set applies to the base with no more than the covers declare.
+# shellcheck disable=SC2086 # one word each
 check_depends() {
-	local topic closure other status=0
+	local name topics status=0
 	GIT_INDEX_FILE=$SCRATCH/base.index repo_git read-tree "$base"
-	for topic in "$TOP"/patches/*; do
-		cp "$SCRATCH/base.index" "$SCRATCH/index"
-		closure=$(needed "${topic##*/}" | sort -u)
-		for other in $closure; do cat "$TOP/patches/$other"/*.patch; done >"$SCRATCH/series"
-		GIT_INDEX_FILE=$SCRATCH/index repo_git apply --cached "$SCRATCH/series" ||
-			{ echo "${topic##*/} needs more than its cover says."; status=1; }
+	for name in $(all_topics); do
+		topics=$(needed "$name")
+		applies_alone $topics || { echo "$name needs more than its cover says."; status=1; }
+	done
+	for name in "${SETS[@]}"; do
+		topics=$(set_topics "$name")
+		applies_alone $topics || { echo "SET=$name does not apply."; status=1; }
 	done
 	return $status
 }

@@ -5,6 +5,8 @@
 
 # shellcheck source=tools/lab/lib.sh
 . "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/lab/choice.sh
+. "$LAB/choice.sh"
 # shellcheck source=tools/lab/kbuild.sh
 . "$LAB/kbuild.sh"
 

@@ -133,15 +133,6 @@ lab_git() {
 
 repo_git() { lab_git -C "$REPO" "$@"; }
 
-# kernel_commit stock|hca|patched: hca is stock with the software HCA and what that depends on.
-kernel_commit() {
-	case $1 in
-	stock) "$LAB/base.sh" ;;
-	hca) "$LAB/series.sh" 60-soft-ib ;;
-	patched) "$LAB/series.sh" ;;
-	esac
-}
-
 # checkout DIR COMMIT: make DIR, which the lab owns and has locked, hold COMMIT.
 # Files that do not change keep their times, so builds stay incremental.
 checkout() {

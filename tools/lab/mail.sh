@@ -24,7 +24,11 @@ figures() {
 	else
 		table=$(sed -n 's/^    //p' "$TOP/Documentation/results.md")
 	fi
-	echo "Measured with all of this project's series applied, as patched:"
+	if [[ -n ${RESULT:-} && $(jq -r .command "$RESULT") =~ ((SET|TOPIC)=.*) ]]; then
+		echo "Measured with only part of this project's series (${BASH_REMATCH[1]}), as patched:" | fold -sw 72 | sed 's/ $//'
+	else
+		echo "Measured with all of this project's series applied, as patched:"
+	fi
 	grep -m 1 -E '^(EMULATED|KVM)' <<<"$table" | fold -sw 72 | sed 's/ $//' ||
 		die "Documentation/results.md does not hold a whole table of 'make bench'."
 	echo
@@ -163,5 +167,5 @@ $review Then:
   cd $(printf %q "$OUT")
   git interpret-trailers --in-place --trailer \"Signed-off-by: $name <$email>\" $files
   git send-email *.patch"
-[ ${#omitted[@]} = 0 ] || say $'\n'"The cover's text numbers the patches as patches/$TOPIC does. It says so, but renumbering is kinder."
+[ ${#omitted[@]} = 0 ] || say $'\n'"The letter's patch numbers count those that were left out. It says so; you may prefer to renumber them."
 [ "$VERSION" = 1 ] || say $'\n'"First add the changes since v$((VERSION - 1)), and its link, $changes."

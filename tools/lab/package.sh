@@ -4,6 +4,8 @@
 
 # shellcheck source=tools/lab/lib.sh
 . "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/lab/choice.sh
+. "$LAB/choice.sh"
 # shellcheck source=tools/lab/kbuild.sh
 . "$LAB/kbuild.sh"
 
@@ -41,7 +43,7 @@ kernel_package() {
 	# The package's revision is this plus one. It must rise even after the cache has been deleted.
 	date -u +%Y%m%d%H%M%S >"$OBJ/.version"
 	DEB_BUILD_PROFILES='pkg.linux-upstream.nokernelheaders pkg.linux-upstream.nokerneldbg' KDEB_CHANGELOG_DIST=unstable \
-		kmake LOCALVERSION="-rdma-$KERNEL" INSTALL_MOD_STRIP=1 RPMOPTS='--without=debuginfo' "bin$format-pkg"
+		kmake LOCALVERSION="-rdma-$(release_name)" INSTALL_MOD_STRIP=1 RPMOPTS='--without=debuginfo' "bin$format-pkg"
 	# Not the C library's headers, which would replace the distribution's.
 	case $format in
 	deb) cp "$OBJ"/../linux-image-*.deb "$OUT" ;;
@@ -88,6 +90,8 @@ tools_rpm() {
 }
 
 one_of KERNEL "${KERNEL:=patched}" patched stock
+need_patched_for_choice
+say_choice
 scratch
 umask 022
 folder=perf space=1500

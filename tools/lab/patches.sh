@@ -54,6 +54,60 @@ needed() {
 	[ $# = 0 ] || printf '%s\n' "${!wanted[@]}" | sort
 }
 
+# patches_of TOPIC...: set $PATCHES to theirs.
+patches_of() {
+	local topic
+	PATCHES=()
+	for topic; do PATCHES+=("$TOP/patches/$topic"/*.patch); done
+}
+
+# Smallest first.
+SETS=(fixes core production all)
+
+# set_topics SET: its topics, in order.
+set_topics() {
+	local topic other members=() doubtful=' '
+	for topic in $(all_topics); do
+		case $1 in
+		fixes) [[ $(cover_field "$topic" Status) == fixes* ]] || continue ;;
+		core) [ -n "$(cover_field "$topic" Part)" ] || continue ;;
+		production)
+			[[ $(cover_field "$topic" Status) != proposal* ]] || doubtful+="$topic "
+			for other in $(cover_field "$topic" Depends | tr , ' '); do
+				[[ $doubtful != *" $other "* ]] || doubtful+="$topic "
+			done
+			[[ $doubtful != *" $topic "* ]] || continue
+			;;
+		esac
+		members+=("$topic")
+	done
+	needed "${members[@]}"
+}
+
+# Set $CHOSEN to the topics of SET= and TOPIC= together, and $CHOICE to those variables
+# as they would be typed. Both are empty if that is the whole series.
+choose_topics() {
+	local topic topics all members=
+	CHOSEN=() CHOICE=
+	[ -n "${SET:-}${TOPIC:-}" ] || return 0
+	mapfile -t all < <(all_topics)
+	IFS=', ' read -ra topics <<<"${TOPIC:-}"
+	for topic in "${topics[@]}"; do one_of TOPIC "$topic" "${all[@]}"; done
+	if [ -n "${SET:-}" ]; then
+		one_of SET "$SET" "${SETS[@]}"
+		[ "$SET" != all ] || return 0
+		members=$(set_topics "$SET")
+		[ -n "$members" ] || die "SET=$SET is empty: no cover in patches/ puts its topic in that set."
+	fi
+	# shellcheck disable=SC2086 # one word each
+	members=$(needed $members "${topics[@]}")
+	[ -n "$members" ] || die "TOPIC='$TOPIC' names no topic."
+	mapfile -t CHOSEN <<<"$members"
+	CHOICE=$(IFS=,; echo "${SET:+SET=$SET}${SET:+${TOPIC:+ }}${TOPIC:+TOPIC=${topics[*]}}")
+}
+
+say_choice() { [ -z "$CHOICE" ] || say "$CHOICE chooses: ${CHOSEN[*]}"; }
+
 # generated_files DIR: everything below DIR that "make export" writes.
 generated_files() {
 	(cd "$1" && { find patches -name '*.patch'; find "${VIEW[@]}" ! -type d; } 2>/dev/null | sort) || true

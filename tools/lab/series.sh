@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Put the patched kernel source into the lab's repository and print its commit:
-# patches/ on the base, or with FROM=tree the work tree as it is. Given a topic,
-# take only that and what it depends on, from patches/.
+# patches/ on the base, or with FROM=tree the work tree as it is. Given topics,
+# take only those and what they depend on, from patches/.
 
 # shellcheck source=tools/lab/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -44,8 +44,9 @@ apply_patches() {
 
 list_patches
 if [ $# != 0 ]; then
-	PATCHES=()
-	for topic in $(needed "$1" | sort -u); do PATCHES+=("$TOP/patches/$topic"/*.patch); done
+	topics=$(needed "$@")
+	# shellcheck disable=SC2086 # one word each
+	patches_of $topics
 fi
 ref=refs/series/$(cd "$TOP" && { echo "$base"; sha256sum "${PATCHES[@]#"$TOP"/}"; } | digest)
 lock series

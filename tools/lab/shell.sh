@@ -4,6 +4,8 @@
 
 # shellcheck source=tools/lab/lib.sh
 . "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/lab/choice.sh
+. "$LAB/choice.sh"
 # shellcheck source=tools/lab/qemu.sh
 . "$LAB/qemu.sh"
 
@@ -12,7 +14,10 @@ one_of FLAVOUR "${FLAVOUR:=debug}" debug perf kcsan
 one_of CLOCK "${CLOCK:=wall}" wall instructions
 one_of FABRIC "${FABRIC:=none}" none ib
 [ "$FABRIC $KERNEL" != 'ib stock' ] || die "stock has no software HCA." "Use KERNEL=hca or KERNEL=patched."
+need_patched_for_choice
+[ "$FABRIC" = none ] || need_hca FABRIC=ib
 [ -z "${RUN:-}" ] || [ -f "$RUN" ] || die "RUN=$RUN is not a file."
+say_choice
 "$LAB/packages.sh" source kernel tools guest
 kernel=$("$LAB/kernel.sh" "$FLAVOUR" "$KERNEL")
 prepare_guest "$kernel"

@@ -5,6 +5,8 @@
 
 # shellcheck source=tools/lab/lib.sh
 . "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/lab/choice.sh
+. "$LAB/choice.sh"
 # shellcheck source=tools/lab/qemu.sh
 . "$LAB/qemu.sh"
 # shellcheck source=tools/lab/tally.sh
@@ -73,15 +75,18 @@ one_of KERNEL "${KERNEL:=patched}" patched stock hca
 positive TIMEOUT "${TIMEOUT:=1800}"
 positive GUESTS "${GUESTS:=$(($(nproc) > 4 ? 4 : $(nproc)))}"
 export KERNEL
+say_choice
 "$LAB/packages.sh" source kernel tools guest
 TESTS=$("$LAB/userspace.sh")
 names=$(all_tests)
+[[ -z $CHOICE || ${T:-all} != @(all|list) ]] || names=$(tests_of "${CHOSEN[@]}" <<<"$names")
 [ "${T:-}" != list ] || { echo "$names"; exit; }
 case ${T:-} in
 '') names=$(without_slow "${UPSTREAM_SLOW[@]}" <<<"$names") ;;
 all) ;;
 *) names=$(pick T "$T" "$names") ;;
 esac
+[ -n "$names" ] || die "all of those tests are slow." "T=all runs them."
 settings=$(guest_settings "$(wc -l <<<"$names")")
 durations=$CACHE/durations-$KERNEL${T:+-whole}
 

@@ -48,6 +48,13 @@ toy_project() {
 # cover TOPIC LINE...: write the header of that topic's cover.
 cover() { printf '%s\n' "${@:2}" '' 'Why.' '' 'Tested on toys.' >"project/patches/$1/cover.txt"; }
 
+# toy_topic TOPIC LINE...: its one patch creates drivers/TOPIC.c, and its cover has those lines.
+toy_topic() {
+	commit author "drivers/$1.c" "$1"
+	git -C author format-patch -q -1 -o "$PWD/project/patches/$1"
+	cover "$@"
+}
+
 # Give the cache its base, so that nothing is downloaded.
 toy_cache() {
 	git init -q --bare cache/linux.git

@@ -56,6 +56,13 @@ unit_of_two_words_keeps_its_columns() {
 	tr -s ' ' <mail/0000-* | grep -x 'plain x fair 100 25'
 }
 
+figures_of_a_set_say_so() {
+	toy_topics
+	jq '.command += " SET=core"' "$HERE/result-v1.json" >result
+	lab mail TOPIC=20-more LINUX="$PWD/linux" OUT="$PWD/mail" RESULT="$PWD/result"
+	grep -q '^Measured with only part .*SET=core' mail/0000-*
+}
+
 # Its last patch has changed what its first one made.
 merged_dependency_is_left_out() {
 	toy_topics
@@ -126,5 +133,5 @@ bad_input_is_refused() {
 	[ ! -e project/build/mail/10-toy-v1 ]
 }
 
-run_cases posting_applies cover_has_figures_and_prerequisites unit_of_two_words_keeps_its_columns \
+run_cases posting_applies cover_has_figures_and_prerequisites unit_of_two_words_keeps_its_columns figures_of_a_set_say_so \
 	merged_dependency_is_left_out merged_patch_is_left_out marked_patch_is_left_out one_patch_alone bad_input_is_refused

@@ -63,9 +63,23 @@ cases_over_several_tests() {
 	refused "no case of these tests contains 'typo'" test T=rdma: CASES=typo
 }
 
+covers_name_the_tests() {
+	toy_lab
+	cover 10-toy 'Depends: none' 'Tests: plain, long'
+	toy_topic 20-more 'Depends: 10-toy' 'Tests: counted'
+	toy_topic 30-untested 'Depends: none'
+	toy_topic 40-typo 'Depends: none' 'Tests: plian'
+	expect_eq "$(passes TOPIC=10-toy)" 'plain_case clock= slow='
+	expect_eq "$(lab test TOPIC=20-more T=list | xargs)" 'rdma:plain rdma:counted rdma:long'
+	expect_eq "$(passes TOPIC=10-toy T=all)" 'long_case clock= slow=1,plain_case clock= slow=1'
+	expect_eq "$(passes TOPIC=30-untested T=long)" 'long_case clock= slow=1'
+	refused 'has a Tests: line' test TOPIC=30-untested
+	refused "40-typo/cover.txt has 'plian'" test TOPIC=40-typo
+}
+
 bad_setting() {
 	toy_lab
 	refused 'MINUTES=soon is not a positive number' test MINUTES=soon
 }
 
-run_cases default_set named_test_runs_whole cases_over_several_tests bad_setting
+run_cases default_set named_test_runs_whole cases_over_several_tests covers_name_the_tests bad_setting
