@@ -3,7 +3,7 @@
 
 LAB := tools/lab
 
-SCRIPTS := bench report test test-hosts test-outside soak shell apply install mail tree export check check-each check-builds
+SCRIPTS := bench report test test-hosts test-outside soak shell apply install mail tree export index check check-each check-builds
 
 TARGETS := help tools deb rpm $(SCRIPTS)
 
@@ -69,7 +69,8 @@ Use the series
 Change the series
   make tree         a kernel git tree with the series, in linux/      TREE=dir
   make export       write that tree's commits to patches/ and the view
-  make check        export round trip, view, checkpatch, kernel-doc, shellcheck
+  make index        write patches/README.md again, after a change to a cover
+  make check        export round trip, view, index, checkpatch, kernel-doc, shellcheck
   make check-each   every patch builds with no new W=1 or sparse warning   WHOLE=1
   make check-builds each topic alone, 32-bit, clang, options off, 6.12   T=name
 

@@ -23,6 +23,8 @@ check_export() {
 		{ echo "patches/ or the view is not what 'make export' writes."; return 1; }
 }
 
+check_index() { "$LAB/index.sh" --check; }
+
 check_tags() {
 	local topic field
 	{
@@ -32,7 +34,6 @@ check_tags() {
 			for field in Tree Status Depends Subject; do
 				grep -qs "^$field: " "$topic/cover.txt" || echo "${topic}cover.txt: no $field line"
 			done
-			(need_upstream_notes "$(basename "$topic")") 2>&1
 		done
 	} >"$SCRATCH/tags" || true
 	! grep . "$SCRATCH/tags"
@@ -126,7 +127,7 @@ repo_git archive "$head" -- COPYING CREDITS Kbuild MAINTAINERS Makefile README L
 mkdir -p "$source"/{arch,include,drivers,fs,init,ipc,kernel,lib}
 
 failed=()
-for name in export tags depends checkpatch kernel-doc shellcheck man-pages; do
+for name in export index tags depends checkpatch kernel-doc shellcheck man-pages; do
 	set +e
 	(set -e; step "Checking $name" "check_$name")
 	status=$?

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Write the work tree's commits to patches/ and the view.
+# Write the work tree's commits to patches/, its index and the view.
 
 # shellcheck source=tools/lab/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -38,5 +38,6 @@ cp -r "$SCRATCH"/. .
 find patches "${VIEW[@]}" -type d -empty -delete 2>/dev/null || true
 tree_note head "$(git -C "$TREE" rev-parse HEAD)"
 tree_note files "$(patches_digest)"
+"$LAB/index.sh"
 list_patches
 say "Exported ${#PATCHES[@]} patches."

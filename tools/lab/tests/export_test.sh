@@ -74,5 +74,26 @@ tree_keeps_a_foreign_folder() {
 	expect_eq "$(<author/drivers/new.c)" first
 }
 
+index_follows_the_covers() {
+	local index=project/patches/README.md
+	toy_project
+	cover 10-toy 'Tree: net' 'Status: fixes' 'Depends: none' 'Upstream: 2 merged already' 'Subject: Mend __toy()'
+	toy_topic 20-idea 'Tree: net-next' 'Status: proposal' 'Depends: 10-toy' 'Part: rds' 'Subject: Idea'
+	export LINUX=$PWD/linux
+	lab tree
+	lab export
+	grep -xF '| [10-toy](#10-toy) | net | fixes |  | fixes, core, production, all | none | 2 | 2 |' $index
+	grep -xF '| [20-idea](#20-idea) | net-next | proposal | rds | core, all | 10-toy | 1 | 3 |' $index
+	grep -xF '[Mend \_\_toy()](10-toy/cover.txt)' $index
+	grep -xF '2. [Add second](10-toy/0002-Add-second.patch) (**not to be posted:** merged already)' $index
+	project/tools/lab/index.sh --check
+
+	sed -i s/proposal/feature/ project/patches/20-idea/cover.txt
+	! project/tools/lab/index.sh --check >log 2>&1 || fail "a stale index passed"
+	grep -q 'README.md is stale' log
+	lab index
+	project/tools/lab/index.sh --check
+}
+
 run_cases round_trip_is_stable new_topic_is_exported unfinished_work_is_refused export_keeps_changed_patches \
-	export_keeps_an_edited_view tree_keeps_unexported_commits tree_keeps_a_foreign_folder
+	export_keeps_an_edited_view tree_keeps_unexported_commits tree_keeps_a_foreign_folder index_follows_the_covers
