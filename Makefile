@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 # Variables on the command line reach the scripts through the environment.
 
-LAB := tools/lab
+# Each of these runs the script of its name, in that folder of tools/.
+queue := apply mail tree export index check
+lab := bench test test-hosts test-outside soak shell check-each check-builds
 
-SCRIPTS := bench report test test-hosts test-outside soak shell apply install mail tree export index check check-each check-builds
-
-TARGETS := help tools deb rpm $(SCRIPTS)
+TARGETS := help $(queue) $(lab) report deb rpm tools install
 
 .PHONY: $(TARGETS)
 .NOTPARALLEL:
@@ -24,11 +24,11 @@ takes.test-hosts := $(vars.guest)
 takes.test-outside := T TIMEOUT BOOT_ARGS $(vars.guest)
 takes.soak := MINUTES FLAVOUR SEED CASES $(vars.guest)
 takes.shell := SET TOPIC KERNEL FLAVOUR RUN FABRIC CLOCK TIMEOUT BOOT_ARGS $(vars.guest)
-takes.tools := CC CFLAGS EXTRA_CFLAGS LDFLAGS
+takes.tools := SELFTESTS CC CFLAGS EXTRA_CFLAGS LDFLAGS $(vars.series)
 takes.apply := SET TOPIC $(vars.base)
 takes.deb := SET TOPIC HOST_CONFIG KERNEL OUT $(vars.series)
 takes.rpm := $(takes.deb)
-takes.install := PREFIX DESTDIR $(vars.series)
+takes.install := PREFIX DESTDIR $(takes.tools)
 takes.mail := TOPIC PATCH VERSION RESULT OUT $(vars.base)
 takes.tree := TREE $(vars.base)
 takes.export := TREE FORCE
@@ -58,12 +58,12 @@ Run
   make test-outside rdma-core's tests, NVMe, NFS, SRP and RNBD, on stock and patched
                                                           T=roce|ib|nvme|consumers
   make soak         all faults, with allocations failing  MINUTES=30 FLAVOUR=kcsan
-  make tools        build rdma_storm and rds_load, into build/
+  make tools        rdma_storm and rds_load, into build/  SELFTESTS=1
 
 Use the series
   make apply LINUX=dir      commit what your clone of Linux 7.3 or later lacks of it
   make deb, make rpm        a test kernel and the tools   HOST_CONFIG=file|lab KERNEL=stock
-  make install      tools, selftests and man pages        PREFIX=/usr/local
+  make install      the host tools and man pages          PREFIX=/usr/local SELFTESTS=1
   make mail TOPIC=name LINUX=dir   write a posting        PATCH=1 VERSION=2 RESULT=file
 
 Change the series
@@ -88,13 +88,29 @@ endef
 help:
 	@: $(info $(HELP))
 
-$(SCRIPTS):
-	@$(LAB)/$@.sh
+$(queue):
+	@tools/queue/$@.sh
+
+$(lab):
+	@tools/lab/$@.sh
+
+report:
+	@tools/report/report.sh
 
 deb rpm:
-	@$(LAB)/package.sh $@
+	@tools/lab/package.sh $@
+
+# Only the selftests need the kernel source, so they are built if that is asked for or named.
+ifneq ($(filter-out 0 1,$(SELFTESTS)),)
+$(error SELFTESTS=$(SELFTESTS) is neither 0 nor 1)
+else ifeq ($(or $(SELFTESTS),$(if $(filter LINUX FROM,$(given)),1)),1)
+selftests := tools/deps.sh source tools && tests=$$(tools/lab/userspace.sh)
+else
+selftests := tests=
+endif
 
 tools:
-	@$(LAB)/packages.sh tools
-	@mkdir -p build
-	@$(MAKE) --no-print-directory -C tools/testing/rdma O=../../../build
+	@$(selftests) && tools/host/build.sh build "$$tests"
+
+install:
+	@$(selftests) && tools/host/install.sh "$$tests"

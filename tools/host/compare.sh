@@ -2,8 +2,8 @@
 # shellcheck shell=bash
 # rdma-fabric compare: two results of "run", as the table of "make bench".
 
-# shellcheck source=tools/lab/results.sh
-. "$HERE/results.sh"
+# shellcheck source=tools/report/results.sh
+. "$HERE/../report/results.sh"
 
 [ $# = 2 ] || die "compare takes two result files, before and after."
 need_programs jq
@@ -15,6 +15,6 @@ for file; do
 done
 TMP=$(mktemp -d)
 trap 'rm -rf "$TMP"' EXIT
-jq -n -L "$HERE" -f "$HERE/compare.jq" --slurpfile before "$1" --slurpfile after "$2" >"$TMP/comparison"
+jq -n -L "$JQ_DIR" -f "$HERE/compare.jq" --slurpfile before "$1" --slurpfile after "$2" >"$TMP/comparison"
 print_table "$TMP/comparison"
 [ -z "${OPT[html]:-}" ] || write_page "$TMP/comparison" "${OPT[html]}"

@@ -2,8 +2,8 @@
 # shellcheck shell=bash
 # rdma-fabric run: perftest and the storms, against "rdma-fabric serve" on the peer.
 
-# shellcheck source=tools/lab/guest/rows.sh
-. "$HERE/rows.sh"
+# shellcheck source=tools/report/rows.sh
+. "$HERE/../report/rows.sh"
 
 fail() { say "$*"; exit 1; }
 
@@ -99,7 +99,8 @@ need_device
 [ ! -e "${OPT[output]}" ] || die "${OPT[output]} exists already."
 { : >"${OPT[output]}" && rm -- "${OPT[output]}"; } 2>/dev/null || die "cannot create the file ${OPT[output]}."
 [[ ${OPT[disruptive]} != yes || $EUID == 0 ]] || die "--disruptive yes needs root."
-need_programs "${PERFTESTS[@]}" rdma_storm jq ip rdma
+need_built rdma_storm
+need_programs "${PERFTESTS[@]}" jq ip rdma
 TMP=$(mktemp -d)
 trap 'rm -rf "$TMP"' EXIT
 SAMPLES=$TMP/samples CLOCK=wall
@@ -119,6 +120,7 @@ wait $! || die "no connection to ${OPT[peer]}: $(result '.failures[0] | "\(.caus
 
 busy=1
 may_hold_rtnl || { busy=; say "Leaving out the storm with RTNL busy; root can have it with --disruptive yes."; }
+[ -z "$busy" ] || need_built hold_netlock
 trap '[ ! -s "$SAMPLES" ] || save; exit 130' HUP INT TERM
 for run in $(seq "${OPT[runs]}"); do
 	say "Run $run of ${OPT[runs]}"

@@ -17,7 +17,8 @@ keep_serving() {
 }
 
 need_device
-need_programs "${PERFTESTS[@]}" rdma_storm
+need_built rdma_storm
+need_programs "${PERFTESTS[@]}"
 TMP=$(mktemp -d)
 trap 'kill $(jobs -p) 2>/dev/null || true; wait; rm -rf "$TMP"' EXIT
 trap 'exit 0' INT TERM

@@ -36,7 +36,7 @@ describe_kernel() {
 save() {
 	local which
 	for which in "${wanted[@]}"; do describe_kernel "$which"; done >"$logs/kernels"
-	jq -s -L "$LAB" -f "$LAB/result.jq" --slurpfile kernels "$logs/kernels" \
+	jq -s -L "$TOOLS/report" -f "$LAB/bench.jq" --slurpfile kernels "$logs/kernels" \
 		--arg date "$(date -u +%FT%TZ)" --arg command "make bench B=$B RUNS=$RUNS${RDS_POOL:+ RDS_POOL=$RDS_POOL}${CHOICE:+ $CHOICE}" \
 		--arg project "$(git -C "$TOP" describe --always --dirty 2>/dev/null || true)" \
 		--arg cpu "$(sed -n 's/^model name\s*: //p' /proc/cpuinfo | sort -u)" --argjson cores "$(nproc)" \
@@ -70,7 +70,7 @@ mkdir -p "$(dirname "$RESULT")"
 need_space "$(dirname "$RESULT")" 5 "the result"
 
 say_choice
-"$LAB/packages.sh" source kernel tools guest
+"$TOOLS/deps.sh" source kernel tools guest
 # A conflict should show before the first long build, not after it.
 declare -A commits kernels
 for which in "${wanted[@]}"; do commits[$which]=$(kernel_commit "$which"); done
@@ -81,7 +81,10 @@ prepare_guest "${kernels[stock]}"
 # An interrupted run of the same plan keeps its finished boots.
 lock bench
 logs=$CACHE/log/bench
-plan=$({ echo "${kernels[*]} $TESTS $ROOTFS $ACCEL ${CPUS:-} ${RDS_POOL:-} $names"; cat "$LAB"/guest/{rows,bench,bench/*}.sh; } | digest)
+plan=$({
+	echo "${kernels[*]} $TESTS $ROOTFS $ACCEL ${CPUS:-} ${RDS_POOL:-} $names"
+	cat "$TOOLS/report/rows.sh" "$LAB"/guest/{bench,bench/*}.sh
+} | digest)
 [ "$(cat "$logs/plan" 2>/dev/null)" = "$plan" ] || rm -rf "$logs"
 mkdir -p "$logs"
 echo "$plan" >"$logs/plan"
@@ -103,7 +106,7 @@ for ((run = 1; run <= RUNS; run++)); do
 done
 
 save
-RESULT=$RESULT "$LAB/report.sh"
+RESULT=$RESULT "$TOOLS/report/report.sh"
 say "Saved as $RESULT"
 ! jq -e 'any(.rows[]; .errors != [])' "$RESULT" >/dev/null ||
 	die "some benchmarks broke; see FAILED above." "The logs are in $logs"

@@ -7,8 +7,8 @@
 . "$(dirname "$0")/lib.sh"
 # shellcheck source=tools/lab/kbuild.sh
 . "$LAB/kbuild.sh"
-# shellcheck source=tools/lab/patches.sh
-. "$LAB/patches.sh"
+# shellcheck source=tools/queue/patches.sh
+. "$QUEUE/patches.sh"
 
 configs=("$LAB"/configs/{common,each}.config)
 
@@ -52,7 +52,7 @@ is_built() {
 # check_topic TOPIC
 check_topic() {
 	local commit patches=("$TOP/patches/$1"/*.patch)
-	commit=$("$LAB/series.sh" "$1")
+	commit=$("$QUEUE/series.sh" "$1")
 	! grep -q '^diff --git a/\(drivers\|net\)/' "${patches[@]}" || compile "$commit" "${patches[@]}"
 	! grep -q '^diff --git a/tools/' "${patches[@]}" || compile_tools "$commit"
 }
@@ -75,7 +75,7 @@ check_options-off() {
 check_32-bit() { OFF=64BIT step "Building for 32-bit x86" compile "$head" "${PATCHES[@]}"; }
 
 check_clang() {
-	"$LAB/packages.sh" clang
+	"$TOOLS/deps.sh" clang
 	MAKE_ARGS=(CC=clang-19)
 	step "Building with clang" compile "$head" "${PATCHES[@]}"
 	MAKE_ARGS=()
@@ -108,10 +108,10 @@ check_lts() {
 names=$(printf '%s\n' lts topics options-off 32-bit clang)
 [ "${T:-}" != list ] || { echo "$names"; exit; }
 [ -z "${T:-}" ] || names=$(pick T "$T" "$names")
-"$LAB/packages.sh" source kernel tools
+"$TOOLS/deps.sh" source kernel tools
 export FROM=patches
 list_patches
-head=$("$LAB/series.sh")
+head=$("$QUEUE/series.sh")
 scratch
 use_build other
 MAKE_ARGS=()

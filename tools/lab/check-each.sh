@@ -80,9 +80,9 @@ check_patch() {
 }
 
 [[ ${WHOLE:-0} == [01] ]] || die "WHOLE=$WHOLE is neither 0 nor 1."
-"$LAB/packages.sh" source kernel tools check
-base=$("$LAB/base.sh")
-head=$(FROM=patches "$LAB/series.sh")
+"$TOOLS/deps.sh" source kernel tools check
+base=$("$QUEUE/base.sh")
+head=$(FROM=patches "$QUEUE/series.sh")
 mapfile -t series_files < <(repo_git diff --name-only "$base" "$head" -- '*.c' ':!tools')
 scratch
 mkdir -p "$CACHE/checked"

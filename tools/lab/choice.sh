@@ -2,8 +2,8 @@
 # shellcheck shell=bash
 # Which source a kernel is built from. SET= and TOPIC= narrow the patched one.
 
-# shellcheck source=tools/lab/patches.sh
-. "$LAB/patches.sh"
+# shellcheck source=tools/queue/patches.sh
+. "$QUEUE/patches.sh"
 
 HCA_TOPIC=60-soft-ib
 
@@ -14,9 +14,9 @@ choose_topics
 # kernel_commit stock|hca|patched: hca is stock with the software HCA and what that depends on.
 kernel_commit() {
 	case $1 in
-	stock) "$LAB/base.sh" ;;
-	hca) "$LAB/series.sh" $HCA_TOPIC ;;
-	patched) "$LAB/series.sh" "${CHOSEN[@]}" ;;
+	stock) "$QUEUE/base.sh" ;;
+	hca) "$QUEUE/series.sh" $HCA_TOPIC ;;
+	patched) "$QUEUE/series.sh" "${CHOSEN[@]}" ;;
 	esac
 }
 

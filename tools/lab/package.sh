@@ -10,7 +10,6 @@
 . "$LAB/kbuild.sh"
 
 format=$1
-SUMMARY='RDMA connection storms, host checks and kernel selftests'
 
 # Print HOST_CONFIG, which may be compressed, or have DOS line ends.
 host_config() {
@@ -51,44 +50,6 @@ kernel_package() {
 	esac
 }
 
-tools_deb() {
-	mkdir "$SCRATCH/root/DEBIAN"
-	cat >"$SCRATCH/root/DEBIAN/control" <<-END
-		Package: rdma-lab-tools
-		Version: $version
-		Architecture: $(dpkg --print-architecture)
-		Maintainer: lab <lab@lab.invalid>
-		Depends: libc6 (>= $(getconf GNU_LIBC_VERSION | cut -d' ' -f2)), librdmacm1, ibverbs-providers, iproute2, jq, perftest
-		Recommends: ethtool, gnuplot-nox, ibverbs-utils, infiniband-diags, iputils-ping, rdmacm-utils
-		Suggests: opensm
-		Description: $SUMMARY
-	END
-	dpkg-deb --root-owner-group --build "$SCRATCH/root" "$OUT"
-}
-
-tools_rpm() {
-	cat >"$SCRATCH/spec" <<-END
-		Name: rdma-lab-tools
-		Version: $version
-		Release: 1
-		Summary: $SUMMARY
-		License: GPL-2.0-only
-		Requires: iproute jq perftest
-		Recommends: ethtool gnuplot infiniband-diags libibverbs-utils librdmacm-utils
-		%description
-		$SUMMARY
-		%install
-		mkdir -p %{buildroot}
-		cp -a $SCRATCH/root/usr %{buildroot}
-		%files
-		/usr/bin/*
-		/usr/libexec/rdma-lab
-		/usr/share/man/man1/*
-	END
-	rpmbuild -bb --define "_topdir $SCRATCH/rpm" --define '_build_id_links none' "$SCRATCH/spec"
-	cp "$SCRATCH"/rpm/RPMS/*/*.rpm "$OUT"
-}
-
 one_of KERNEL "${KERNEL:=patched}" patched stock
 need_patched_for_choice
 say_choice
@@ -103,12 +64,12 @@ if [ "${HOST_CONFIG:-}" != lab ]; then
 fi
 mkdir -p "${OUT:=$TOP/build/packages}" || die "cannot make OUT=$OUT."
 OUT=$(realpath "$OUT")
-"$LAB/packages.sh" source kernel tools "$format"
+"$TOOLS/deps.sh" source kernel tools "$format"
 commit=$(kernel_commit "$KERNEL")
 version=$BASE_VERSION.$(git -C "$TOP" log -1 --format=%cd --date=format:%Y%m%d%H%M 2>/dev/null || echo 0)
 
-DESTDIR=$SCRATCH/root PREFIX=/usr "$LAB/install.sh" 2>&1 | sed '/^Installed in/d' >&2
-step "Packaging the tools" "tools_$format"
+tests=$("$LAB/userspace.sh")
+step "Packaging the tools" "$TOOLS/host/package.sh" "$format" "$version" "$tests" "$OUT"
 use_build $folder
 [ -e "$OBJ/vmlinux" ] || need_space "$CACHE" $space "a kernel of this configuration"
 step "Building and packaging the $KERNEL kernel" kernel_package

@@ -2,6 +2,9 @@
 # shellcheck shell=bash
 # Boot guests. They have no network card unless the caller adds one.
 
+# shellcheck source=tools/report/warnings.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../report/warnings.sh"
+
 # A /dev/kvm that opens may still not run a guest, so boot one and see.
 kvm_works() {
 	[ -w /dev/kvm ] && [ "$(uname -m)" = x86_64 ] || return 1
@@ -48,6 +51,8 @@ boot() {
 	done
 	[ -z "${WRITABLE:-}" ] || { shares[1]=${shares[1]%,readonly=on}; local BOOT_ARGS="rw ${BOOT_ARGS:-}"; }
 	: >"$io/out"
+	# The guest sees only guest/ of this project, and the benchmarks need this too.
+	cp "$TOOLS/report/rows.sh" "$io"
 	timeout --foreground "$limit" "$QEMU" -machine q35 "${cpu[@]}" -m 2G -nodefaults -display none \
 		-no-reboot "${console[@]}" -kernel "$kernel/bzImage" "${shares[@]}" \
 		-virtfs "local,mount_tag=io,path=$io,security_model=none" \
@@ -58,12 +63,12 @@ rootflags=trans=virtio,cache=loose,msize=512000 init=/init ${BOOT_ARGS:-}" "$@" 
 
 # guest_fault IO_DIR: print what went wrong with the guest itself, if anything.
 guest_fault() {
-	local warning='BUG[: ]|WARNING:|Oops|Kernel panic|INFO: (task|trying|possible)|detected stall|UBSAN:'
-	warning+='|waiting for .* to become free|lock debugging|turning off the locking'
+	local warning
 	# Machine check, bad page, oops, warning, soft lockup.
 	local taints=$((1 << 4 | 1 << 5 | 1 << 7 | 1 << 9 | 1 << 14))
-	if grep -aqsE "$warning" "$1/console"; then
-		echo "kernel warning: $(grep -aE -m 1 "$warning" "$1/console" | tr -d '\r')"
+	warning=$(kernel_warnings "$1/console" | tr -d '\r\0' | sed -n 1p)
+	if [ -n "$warning" ]; then
+		echo "kernel warning: $warning"
 	elif [ "$(cat "$1/qemu-status" 2>/dev/null)" = 124 ]; then
 		echo timeout
 	elif [ ! -s "$1/status" ]; then

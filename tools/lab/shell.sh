@@ -18,7 +18,7 @@ need_patched_for_choice
 [ "$FABRIC" = none ] || need_hca FABRIC=ib
 [ -z "${RUN:-}" ] || [ -f "$RUN" ] || die "RUN=$RUN is not a file."
 say_choice
-"$LAB/packages.sh" source kernel tools guest
+"$TOOLS/deps.sh" source kernel tools guest
 kernel=$("$LAB/kernel.sh" "$FLAVOUR" "$KERNEL")
 prepare_guest "$kernel"
 scratch

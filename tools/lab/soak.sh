@@ -6,8 +6,8 @@
 . "$(dirname "$0")/lib.sh"
 # shellcheck source=tools/lab/qemu.sh
 . "$LAB/qemu.sh"
-# shellcheck source=tools/lab/tally.sh
-. "$LAB/tally.sh"
+# shellcheck source=tools/report/tally.sh
+. "$TOOLS/report/tally.sh"
 
 # Take the reports of the races that known-races lists out of the console.
 drop_known_races() {
@@ -20,7 +20,7 @@ drop_known_races() {
 one_of FLAVOUR "${FLAVOUR:=debug}" debug kcsan
 positive MINUTES "${MINUTES:=30}"
 positive SEED "${SEED:=1}"
-"$LAB/packages.sh" source kernel tools guest
+"$TOOLS/deps.sh" source kernel tools guest
 options='kmemleak=on hung_task_panic=1'
 if [ "$FLAVOUR" = kcsan ]; then
 	# CPUs that take turns hardly ever race, and KCSAN's defaults watch too seldom and too briefly for a slow guest.

@@ -5,8 +5,8 @@
 
 # shellcheck source=tools/lab/tests/pair.sh
 . "$(dirname "$0")/tests/pair.sh"
-# shellcheck source=tools/lab/tally.sh
-. "$LAB/tally.sh"
+# shellcheck source=tools/report/tally.sh
+. "$TOOLS/report/tally.sh"
 
 install_packages() {
 	mkdir "$logs/install"
@@ -29,7 +29,7 @@ on_hosts() {
 	tally "hosts:$1" "$IO/out" $status '' >>"$logs/verdicts"
 }
 
-"$LAB/packages.sh" source kernel tools guest
+"$TOOLS/deps.sh" source kernel tools guest
 scratch
 for which in stock patched; do
 	KERNEL=$which HOST_CONFIG=lab OUT=$SCRATCH/packages "$LAB/package.sh" deb >/dev/null

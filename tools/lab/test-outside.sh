@@ -57,7 +57,7 @@ positive TIMEOUT "${TIMEOUT:=3600}"
 suites=$(printf '%s\n' nvme roce ib consumers)
 [ "${T:-}" != list ] || { echo "$suites"; exit; }
 [ -z "${T:-}" ] || suites=$(pick T "$T" "$suites")
-"$LAB/packages.sh" source kernel tools guest
+"$TOOLS/deps.sh" source kernel tools guest
 declare -A kernels baseline=([nvme]=stock [roce]=stock [ib]=hca [consumers]=stock)
 declare -A flavour=([nvme]=perf [roce]=perf [ib]=perf [consumers]=debug)
 for suite in $suites; do

@@ -9,8 +9,8 @@
 . "$LAB/choice.sh"
 # shellcheck source=tools/lab/qemu.sh
 . "$LAB/qemu.sh"
-# shellcheck source=tools/lab/tally.sh
-. "$LAB/tally.sh"
+# shellcheck source=tools/report/tally.sh
+. "$TOOLS/report/tally.sh"
 # shellcheck source=tools/lab/plan.sh
 . "$LAB/plan.sh"
 
@@ -19,8 +19,8 @@ UPSTREAM_SLOW=(rdma:rxe_netns_names net-rds:tcp)
 
 all_tests() {
 	local commit base
-	base=$("$LAB/base.sh")
-	commit=$("$LAB/series.sh")
+	base=$("$QUEUE/base.sh")
+	commit=$("$QUEUE/series.sh")
 	repo_git diff --name-only "$base" "$commit" -- '*_kunit.c' | sed 's|.*/\(.*\)_kunit.c|kunit:\1|'
 	sed 's/\.sh$//' "$TESTS/list"
 	printf 'net-rds:%s\n' getsockopt tcp rdma
@@ -76,7 +76,7 @@ positive TIMEOUT "${TIMEOUT:=1800}"
 positive GUESTS "${GUESTS:=$(($(nproc) > 4 ? 4 : $(nproc)))}"
 export KERNEL
 say_choice
-"$LAB/packages.sh" source kernel tools guest
+"$TOOLS/deps.sh" source kernel tools guest
 TESTS=$("$LAB/userspace.sh")
 names=$(all_tests)
 [[ -z $CHOICE || ${T:-all} != @(all|list) ]] || names=$(tests_of "${CHOSEN[@]}" <<<"$names")

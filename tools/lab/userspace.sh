@@ -6,7 +6,7 @@
 # shellcheck source=tools/lab/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-commit=$("$LAB/series.sh")
+commit=$("$QUEUE/series.sh")
 paths=(scripts/subarch.include tools/scripts tools/testing/rdma tools/net/ynl/pyynl
 	tools/testing/selftests/{lib.mk,kselftest.h,kselftest_harness.h,kselftest,net/lib/{sh,py},net/rds,rdma})
 out=$CACHE/userspace/$(repo_git ls-tree "$commit" -- "${paths[@]}" | digest)

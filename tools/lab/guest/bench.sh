@@ -16,8 +16,8 @@ SAMPLES=/io/samples
 # This clock leaps to the next timer while the guest waits for the host's files.
 # shellcheck disable=SC2034 # the selftests' library reads it
 [ "${CLOCK:-}" != instructions ] || DEADLINE=3000
-# shellcheck source=tools/lab/guest/rows.sh
-. "$(dirname "$0")/rows.sh"
+# shellcheck source=tools/report/rows.sh
+[ "$1" = --list ] || . /io/rows.sh
 
 for file in "$(dirname "$0")"/bench/*.sh; do
 	# shellcheck source=/dev/null

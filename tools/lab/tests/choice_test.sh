@@ -48,8 +48,8 @@ builds() {
 
 kernels_have_the_choice() {
 	toy_sets
-	: >project/tools/lab/packages.sh
-	: >project/tools/lab/install.sh
+	: >project/tools/deps.sh
+	: >project/tools/lab/userspace.sh
 	cat >project/tools/lab/kbuild.sh <<-END
 		use_build() { OBJ=.; }
 		need_space() { :; }

@@ -60,5 +60,5 @@ bad_files_are_refused() {
 	rejects 'takes a number' run --runs 0
 }
 
-"$HERE/../packages.sh" plot && PREFIX="$IO/a prefix" "$HERE/../install.sh" || exit
+"$HERE/../../deps.sh" plot && PREFIX="$IO/a prefix" "$HERE/../../host/install.sh" || exit
 run_cases version_1_opens differences_are_warned_of page_has_plots_and_plain_text bad_files_are_refused

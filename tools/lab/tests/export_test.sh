@@ -86,13 +86,13 @@ index_follows_the_covers() {
 	grep -xF '| [20-idea](#20-idea) | net-next | proposal | rds | core, all | 10-toy | 1 | 3 |' $index
 	grep -xF '[Mend \_\_toy()](10-toy/cover.txt)' $index
 	grep -xF '2. [Add second](10-toy/0002-Add-second.patch) (**not to be posted:** merged already)' $index
-	project/tools/lab/index.sh --check
+	project/tools/queue/index.sh --check
 
 	sed -i s/proposal/feature/ project/patches/20-idea/cover.txt
-	! project/tools/lab/index.sh --check >log 2>&1 || fail "a stale index passed"
+	! project/tools/queue/index.sh --check >log 2>&1 || fail "a stale index passed"
 	grep -q 'README.md is stale' log
 	lab index
-	project/tools/lab/index.sh --check
+	project/tools/queue/index.sh --check
 }
 
 run_cases round_trip_is_stable new_topic_is_exported unfinished_work_is_refused export_keeps_changed_patches \

@@ -3,7 +3,7 @@
 # Host-side tests: a copy of the lab, with a toy series on a toy Linux 7.3.
 
 HERE=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
-unset LINUX TREE FROM FORCE RESULT HTML OUT VERSION KERNEL T B TOPIC SET PATCH MAKEFLAGS
+unset LINUX TREE FROM FORCE RESULT HTML OUT VERSION KERNEL T B TOPIC SET PATCH SELFTESTS MAKEFLAGS
 export GIT_CONFIG_GLOBAL=/dev/null GIT_{AUTHOR,COMMITTER}_NAME=test GIT_{AUTHOR,COMMITTER}_EMAIL=test@test.invalid
 
 fail() { echo "$*" >&2; exit 1; }
@@ -36,7 +36,7 @@ toy_linux() {
 toy_project() {
 	export LAB_CACHE=$PWD/cache
 	mkdir -p project/tools
-	cp -r "$HERE/.." project/tools/lab
+	cp -r "$HERE"/../../{*.sh,host,lab,queue,report} project/tools
 	cp "$HERE/../../../Makefile" project
 	toy_linux linux 3
 	git clone -q linux author
@@ -58,7 +58,7 @@ toy_topic() {
 # Give the cache its base, so that nothing is downloaded.
 toy_cache() {
 	git init -q --bare cache/linux.git
-	git -C "$1" push -q "$PWD/cache/linux.git" "HEAD:refs/base/$(sed -n 's/^BASE_VERSION=//p' project/tools/*/base.conf)"
+	git -C "$1" push -q "$PWD/cache/linux.git" "HEAD:refs/base/$(sed -n 's/^BASE_VERSION=//p' project/tools/queue/base.conf)"
 }
 
 # run_cases FUNCTION...: each in an empty folder; it fails at its first failing command.

@@ -26,9 +26,9 @@ toy_lab() {
 	toy_selftest counted '# Clock: instructions'
 	toy_selftest long '# Slow: it waits.'
 	git clone -q --bare linux cache/linux.git
-	for script in base series; do echo 'echo HEAD' >$lab/$script.sh; done
+	for script in base series; do echo 'echo HEAD' >project/tools/queue/$script.sh; done
 	for script in kernel userspace; do echo "echo $PWD/tests" >$lab/$script.sh; done
-	: >$lab/packages.sh
+	: >project/tools/deps.sh
 	rm $lab/tests/*_test.sh
 	install /bin/true $lab/tests/toy_test.sh
 	cat >$lab/qemu.sh <<-'END'

@@ -4,11 +4,11 @@
 
 # shellcheck source=tools/lab/tests/lib.sh
 . "$(dirname "$0")/lib.sh"
-# shellcheck source=tools/lab/tally.sh
-. "$HERE/../tally.sh"
+# shellcheck source=tools/report/tally.sh
+. "$HERE/../../report/tally.sh"
 # shellcheck source=tools/lab/qemu.sh
 . "$HERE/../qemu.sh"
-LAB=.
+EXPECTED_SKIPS=expected-skips
 
 # judged OUTPUT STATUS FAULT: print the closing line and its status.
 judged() {

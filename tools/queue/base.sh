@@ -3,7 +3,7 @@
 # Put the stock kernel source into the lab's repository and print its commit.
 # It comes from LINUX= (a clone or a tarball), else from Debian, else from kernel.org.
 
-# shellcheck source=tools/lab/lib.sh
+# shellcheck source=tools/queue/lib.sh
 . "$(dirname "$0")/lib.sh"
 
 DL=$CACHE/download

@@ -3,12 +3,12 @@
 # Write the posting of TOPIC=, or of its one patch PATCH=, for the clone in LINUX=.
 # Nothing is sent, and the clone is only read.
 
-# shellcheck source=tools/lab/lib.sh
+# shellcheck source=tools/queue/lib.sh
 . "$(dirname "$0")/lib.sh"
-# shellcheck source=tools/lab/patches.sh
-. "$LAB/patches.sh"
-# shellcheck source=tools/lab/replay.sh
-. "$LAB/replay.sh"
+# shellcheck source=tools/queue/patches.sh
+. "$QUEUE/patches.sh"
+# shellcheck source=tools/queue/replay.sh
+. "$QUEUE/replay.sh"
 
 field() { cover_field "$TOPIC" "$1"; }
 
@@ -20,7 +20,7 @@ figures() {
 	local table rows
 	[ -n "$(field Figures)" ] || return 0
 	if [ -n "${RESULT:-}" ]; then
-		table=$("$LAB/report.sh")
+		table=$("$TOOLS/report/report.sh")
 	else
 		table=$(sed -n 's/^    //p' "$TOP/Documentation/results.md")
 	fi

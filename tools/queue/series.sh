@@ -4,13 +4,13 @@
 # patches/ on the base, or with FROM=tree the work tree as it is. Given topics,
 # take only those and what they depend on, from patches/.
 
-# shellcheck source=tools/lab/lib.sh
+# shellcheck source=tools/queue/lib.sh
 . "$(dirname "$0")/lib.sh"
-# shellcheck source=tools/lab/patches.sh
-. "$LAB/patches.sh"
+# shellcheck source=tools/queue/patches.sh
+. "$QUEUE/patches.sh"
 
 one_of FROM "${FROM:=patches}" patches tree
-base=$("$LAB/base.sh")
+base=$("$QUEUE/base.sh")
 
 if [ "$FROM" = tree ] && [ $# = 0 ]; then
 	need_tree

@@ -2,11 +2,13 @@
 # shellcheck shell=bash
 # Turn what a test program printed into verdicts.
 
+EXPECTED_SKIPS=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/expected-skips
+
 # tally NAME OUTPUT STATUS FAULT: print "PASS|FAIL|SKIP name: case", a line per case.
 # A program that prints no KTAP is one case, judged by its exit status.
 # A skip fails, unless expected-skips lists it or ANY_SKIP is set.
 tally() {
-	awk -v name="$1" -v status="$3" -v fault="$4" -v skips="$LAB/expected-skips" -v any="${ANY_SKIP:-}" '
+	awk -v name="$1" -v status="$3" -v fault="$4" -v skips="$EXPECTED_SKIPS" -v any="${ANY_SKIP:-}" '
 		function verdict(word, text) {
 			print word, name (text == "" ? "" : ": " text)
 			failed += word == "FAIL"

@@ -2,10 +2,10 @@
 # SPDX-License-Identifier: GPL-2.0
 # Make the kernel work tree, or bring it up to date if it holds no work of its own.
 
-# shellcheck source=tools/lab/lib.sh
+# shellcheck source=tools/queue/lib.sh
 . "$(dirname "$0")/lib.sh"
-# shellcheck source=tools/lab/patches.sh
-. "$LAB/patches.sh"
+# shellcheck source=tools/queue/patches.sh
+. "$QUEUE/patches.sh"
 
 remember() {
 	tree_note base "$base"
@@ -27,10 +27,10 @@ create() {
 	mv -T "$TREE" "$final"
 }
 
-"$LAB/packages.sh" source
+"$TOOLS/deps.sh" source
 [ ! -e "$TREE" ] || need_tree
-base=$("$LAB/base.sh")
-head=$(FROM=patches "$LAB/series.sh")
+base=$("$QUEUE/base.sh")
+head=$(FROM=patches "$QUEUE/series.sh")
 
 if [ ! -e "$TREE" ]; then
 	[ ! -e "$TREE.new" ] || [ -e "$TREE.new/.git/unfinished" ] ||

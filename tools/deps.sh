@@ -1,9 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# packages.sh GROUP...: install the Debian packages that those groups lack.
+# deps.sh GROUP...: install the Debian packages that those groups lack.
 
-# shellcheck source=tools/lab/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/common.sh
+. "$(dirname "$0")/common.sh"
 
 declare -A groups=(
 	[source]='git xz-utils curl ca-certificates debian-archive-keyring'

@@ -40,18 +40,18 @@ all_topics() { local dir; for dir in "$TOP"/patches/*/; do basename "$dir"; done
 # needed TOPIC...: those topics and all that their covers depend on, in order.
 needed() {
 	local topic other
-	local -A wanted=()
-	for topic; do wanted[$topic]=1; done
+	local -A reached=()
+	for topic; do reached[$topic]=1; done
 	for topic in $(all_topics | sort -r); do
-		[ -n "${wanted[$topic]:-}" ] || continue
+		[ -n "${reached[$topic]:-}" ] || continue
 		for other in $(cover_field "$topic" Depends | tr , ' '); do
 			[ "$other" != none ] || continue
 			[[ -d $TOP/patches/$other && $other < $topic ]] ||
 				die "patches/$topic/cover.txt depends on $other, which is not a topic before it."
-			wanted[$other]=1
+			reached[$other]=1
 		done
 	done
-	[ $# = 0 ] || printf '%s\n' "${!wanted[@]}" | sort
+	[ $# = 0 ] || printf '%s\n' "${!reached[@]}" | sort
 }
 
 # patches_of TOPIC...: set $PATCHES to theirs.
@@ -87,23 +87,23 @@ set_topics() {
 # Set $CHOSEN to the topics of SET= and TOPIC= together, and $CHOICE to those variables
 # as they would be typed. Both are empty if that is the whole series.
 choose_topics() {
-	local topic topics all members=
+	local topic named known found=
 	CHOSEN=() CHOICE=
 	[ -n "${SET:-}${TOPIC:-}" ] || return 0
-	mapfile -t all < <(all_topics)
-	IFS=', ' read -ra topics <<<"${TOPIC:-}"
-	for topic in "${topics[@]}"; do one_of TOPIC "$topic" "${all[@]}"; done
+	mapfile -t known < <(all_topics)
+	IFS=', ' read -ra named <<<"${TOPIC:-}"
+	for topic in "${named[@]}"; do one_of TOPIC "$topic" "${known[@]}"; done
 	if [ -n "${SET:-}" ]; then
 		one_of SET "$SET" "${SETS[@]}"
 		[ "$SET" != all ] || return 0
-		members=$(set_topics "$SET")
-		[ -n "$members" ] || die "SET=$SET is empty: no cover in patches/ puts its topic in that set."
+		found=$(set_topics "$SET")
+		[ -n "$found" ] || die "SET=$SET is empty: no cover in patches/ puts its topic in that set."
 	fi
 	# shellcheck disable=SC2086 # one word each
-	members=$(needed $members "${topics[@]}")
-	[ -n "$members" ] || die "TOPIC='$TOPIC' names no topic."
-	mapfile -t CHOSEN <<<"$members"
-	CHOICE=$(IFS=,; echo "${SET:+SET=$SET}${SET:+${TOPIC:+ }}${TOPIC:+TOPIC=${topics[*]}}")
+	found=$(needed $found "${named[@]}")
+	[ -n "$found" ] || die "TOPIC='$TOPIC' names no topic."
+	mapfile -t CHOSEN <<<"$found"
+	CHOICE=$(IFS=,; echo "${SET:+SET=$SET}${SET:+${TOPIC:+ }}${TOPIC:+TOPIC=${named[*]}}")
 }
 
 say_choice() { [ -z "$CHOICE" ] || say "$CHOICE chooses: ${CHOSEN[*]}"; }
@@ -145,7 +145,7 @@ write_series() {
 	"${git[@]}" diff --no-renames --name-only --diff-filter=A "$base" "$head" >"$out/created"
 	while read -r path; do
 		for root in "${VIEW[@]}"; do [[ $path != "$root"/* ]] || continue 2; done
-		die "the series creates $path, outside the view." "Add its folder to VIEW in tools/lab/patches.sh."
+		die "the series creates $path, outside the view." "Add its folder to VIEW in tools/queue/patches.sh."
 	done <"$out/created"
 	[ ! -s "$out/created" ] || {
 		mapfile -t path <"$out/created"

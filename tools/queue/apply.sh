@@ -3,16 +3,16 @@
 # Commit the series, or what SET= and TOPIC= choose, to the clone in LINUX=:
 # all that it lacks, or nothing.
 
-# shellcheck source=tools/lab/lib.sh
+# shellcheck source=tools/queue/lib.sh
 . "$(dirname "$0")/lib.sh"
-# shellcheck source=tools/lab/patches.sh
-. "$LAB/patches.sh"
-# shellcheck source=tools/lab/replay.sh
-. "$LAB/replay.sh"
+# shellcheck source=tools/queue/patches.sh
+. "$QUEUE/patches.sh"
+# shellcheck source=tools/queue/replay.sh
+. "$QUEUE/replay.sh"
 
 [ -n "${LINUX:-}" ] || die "no kernel tree is named." "Run: make apply LINUX=/path/to/linux"
 choose_topics
-command -v git >/dev/null || "$LAB/packages.sh" source
+command -v git >/dev/null || "$TOOLS/deps.sh" source
 [ -e "$LINUX/.git" ] || die "$LINUX is not the top of a git clone." \
 	"For an unpacked tarball, run there: git init && git add -Af && git commit -m base"
 version=$(clone_git show HEAD:Makefile 2>/dev/null | makefile_version) || version=

@@ -2,10 +2,10 @@
 # SPDX-License-Identifier: GPL-2.0
 # The checks that need no compiler. All of them run; any finding fails.
 
-# shellcheck source=tools/lab/lib.sh
+# shellcheck source=tools/queue/lib.sh
 . "$(dirname "$0")/lib.sh"
-# shellcheck source=tools/lab/patches.sh
-. "$LAB/patches.sh"
+# shellcheck source=tools/queue/patches.sh
+. "$QUEUE/patches.sh"
 
 # Blob names and hunk offsets differ between point releases of the base.
 masked() {
@@ -23,7 +23,7 @@ check_export() {
 		{ echo "patches/ or the view is not what 'make export' writes."; return 1; }
 }
 
-check_index() { "$LAB/index.sh" --check; }
+check_index() { "$QUEUE/index.sh" --check; }
 
 check_tags() {
 	local topic field
@@ -69,7 +69,7 @@ check_checkpatch() {
 	local patch passed status=0
 	mkdir -p "$CACHE/checked"
 	for patch in "${PATCHES[@]}"; do
-		passed=$CACHE/checked/checkpatch-$({ echo "$base"; grep -v '^index \|^@@' "$patch"; cat "$LAB/check.sh"; } | digest)
+		passed=$CACHE/checked/checkpatch-$({ echo "$base"; grep -v '^index \|^@@' "$patch"; cat "$QUEUE/check.sh"; } | digest)
 		[ ! -e "$passed" ] || continue
 		if (cd "$source" && scripts/checkpatch.pl -q --strict --no-signoff --show-types \
 			--ignore UNKNOWN_COMMIT_ID,FILE_PATH_CHANGES "$patch"); then
@@ -102,7 +102,7 @@ check_kernel-doc() {
 
 check_shellcheck() {
 	cd "$TOP"
-	find tools/{lab,host} -name '*.sh' -print0 | xargs -0 shellcheck -x -P "$source/tools/testing/selftests/rdma" \
+	find tools -path tools/testing -prune -o -name '*.sh' -print0 | xargs -0 shellcheck -x -P "$source/tools/testing/selftests/rdma" \
 		.ci/run tools/host/rdma-{fabric,selftests}
 	cd "$source"
 	# SC2119 objects to every call that leaves an optional argument out.
@@ -114,10 +114,10 @@ check_man-pages() {
 	generated_files "$TOP" | grep '\.[1-8]$' | xargs mandoc -T lint -W warning tools/host/*.1
 }
 
-"$LAB/packages.sh" source check
+"$TOOLS/deps.sh" source check
 list_patches
-base=$("$LAB/base.sh")
-head=$(FROM=patches "$LAB/series.sh")
+base=$("$QUEUE/base.sh")
+head=$(FROM=patches "$QUEUE/series.sh")
 scratch
 source=$SCRATCH/source
 mkdir "$source"

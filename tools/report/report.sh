@@ -2,15 +2,15 @@
 # SPDX-License-Identifier: GPL-2.0
 # Print the table of the saved benchmark in RESULT=, and write the page that HTML= names.
 
-# shellcheck source=tools/lab/lib.sh
-. "$(dirname "$0")/lib.sh"
-# shellcheck source=tools/lab/results.sh
-. "$LAB/results.sh"
+# shellcheck source=tools/common.sh
+. "$(dirname "$0")/../common.sh"
+# shellcheck source=tools/report/results.sh
+. "$TOOLS/report/results.sh"
 
 [ -n "${RESULT:-}" ] || die "no result file is named." "Run: make report RESULT=results/bench-....json"
-command -v jq >/dev/null || "$LAB/packages.sh" guest
+command -v jq >/dev/null || "$TOOLS/deps.sh" guest
 need_result "$RESULT" rdma-lab-bench "make bench"
 print_table "$RESULT"
 [ -n "${HTML:-}" ] || exit 0
-"$LAB/packages.sh" plot
+"$TOOLS/deps.sh" plot
 write_page "$RESULT" "$HTML"

@@ -2,10 +2,10 @@
 # SPDX-License-Identifier: GPL-2.0
 # Write the work tree's commits to patches/, its index and the view.
 
-# shellcheck source=tools/lab/lib.sh
+# shellcheck source=tools/queue/lib.sh
 . "$(dirname "$0")/lib.sh"
-# shellcheck source=tools/lab/patches.sh
-. "$LAB/patches.sh"
+# shellcheck source=tools/queue/patches.sh
+. "$QUEUE/patches.sh"
 
 need_tree
 need_settled "$TREE"
@@ -38,6 +38,6 @@ cp -r "$SCRATCH"/. .
 find patches "${VIEW[@]}" -type d -empty -delete 2>/dev/null || true
 tree_note head "$(git -C "$TREE" rev-parse HEAD)"
 tree_note files "$(patches_digest)"
-"$LAB/index.sh"
+"$QUEUE/index.sh"
 list_patches
 say "Exported ${#PATCHES[@]} patches."

@@ -89,8 +89,8 @@ find_originals() {
 	while read -r blob; do
 		if [[ $blob == *[^0]* ]] && ! work_git cat-file -e "$blob" 2>/dev/null; then
 			say "A three-way merge of $(patch_name "$1") needs files of Linux $BASE_VERSION, which come from the lab's cache."
-			"$LAB/packages.sh" source
-			LINUX='' FROM=patches "$LAB/series.sh" >/dev/null ||
+			"$TOOLS/deps.sh" source
+			LINUX='' FROM=patches "$QUEUE/series.sh" >/dev/null ||
 				die "the files for a three-way merge cannot be had; see above." "Nothing was changed in $LINUX."
 			echo "$REPO/objects" >>"$SCRATCH/work/.git/objects/info/alternates"
 			return

@@ -2,10 +2,10 @@
 # SPDX-License-Identifier: GPL-2.0
 # Write patches/README.md from the covers and the subjects. With --check, only compare.
 
-# shellcheck source=tools/lab/lib.sh
+# shellcheck source=tools/queue/lib.sh
 . "$(dirname "$0")/lib.sh"
-# shellcheck source=tools/lab/patches.sh
-. "$LAB/patches.sh"
+# shellcheck source=tools/queue/patches.sh
+. "$QUEUE/patches.sh"
 
 # Keep Markdown from taking __free() for bold, or <name> for a tag.
 plain() { sed -E 's/[][\\*<>|`]/\\&/g; s/__/\\_\\_/g; s/(^|[^[:alnum:]\\])_/\1\\_/g'; }
