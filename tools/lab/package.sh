@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# package.sh deb|rpm: a test kernel and the tools, as packages in OUT=.
+# package.sh deb|rpm: a test kernel, its headers and the tools, as packages in OUT=.
 
 # shellcheck source=tools/lab/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -41,12 +41,12 @@ kernel_package() {
 	rm -rf "$OBJ"/../*.{deb,changes,buildinfo} "$OBJ/rpmbuild"
 	# The package's revision is this plus one. It must rise even after the cache has been deleted.
 	date -u +%Y%m%d%H%M%S >"$OBJ/.version"
-	DEB_BUILD_PROFILES='pkg.linux-upstream.nokernelheaders pkg.linux-upstream.nokerneldbg' KDEB_CHANGELOG_DIST=unstable \
+	DEB_BUILD_PROFILES=pkg.linux-upstream.nokerneldbg KDEB_CHANGELOG_DIST=unstable \
 		kmake LOCALVERSION="-rdma-$(release_name)" INSTALL_MOD_STRIP=1 RPMOPTS='--without=debuginfo' "bin$format-pkg"
-	# Not the C library's headers, which would replace the distribution's.
+	# The headers for building modules, but not the C library's, which would replace the distribution's.
 	case $format in
-	deb) cp "$OBJ"/../linux-image-*.deb "$OUT" ;;
-	rpm) cp "$OBJ"/rpmbuild/RPMS/*/kernel-[0-9]*.rpm "$OUT" ;;
+	deb) cp "$OBJ"/../linux-{image,headers}-*.deb "$OUT" ;;
+	rpm) cp "$OBJ"/rpmbuild/RPMS/*/kernel-{,devel-}[0-9]*.rpm "$OUT" ;;
 	esac
 }
 
@@ -60,6 +60,7 @@ if [ "${HOST_CONFIG:-}" != lab ]; then
 	folder=host space=30000
 	host_config >"$SCRATCH/config"
 	grep -qx CONFIG_X86_64=y "$SCRATCH/config" || die "$HOST_CONFIG is not the configuration of an x86-64 kernel."
+	grep -qx CONFIG_MODULES=y "$SCRATCH/config" || die "$HOST_CONFIG has no CONFIG_MODULES, which the headers package needs."
 	grep -q '^CONFIG_INFINIBAND=' "$SCRATCH/config" || die "$HOST_CONFIG has no CONFIG_INFINIBAND."
 fi
 mkdir -p "${OUT:=$TOP/build/packages}" || die "cannot make OUT=$OUT."

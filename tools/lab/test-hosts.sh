@@ -10,7 +10,7 @@
 
 install_packages() {
 	mkdir "$logs/install"
-	cp "$SCRATCH"/packages/*.deb "$logs/install"
+	cp "$SCRATCH"/packages/{linux-image,rdma-lab-tools}[-_]*.deb "$logs/install"
 	echo 'umount /usr/lib/modules && dpkg -i /io/*.deb && sync' >"$logs/install/job"
 	WRITABLE=1 boot "$kernel" "$logs/install" 900
 	rm "$logs"/install/*.deb
