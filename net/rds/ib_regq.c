@@ -43,26 +43,14 @@ static void rds_ib_regq_ignore(struct ib_cq *cq, struct ib_wc *wc)
 
 static struct ib_cqe rds_ib_regq_unsignaled = { .done = rds_ib_regq_ignore };
 
-/* Name a local address that RDS uses, for the next QP to take its GID. */
-void rds_ib_regq_use_addr(struct rds_ib_device *rds_ibdev,
-			  const struct in6_addr *addr)
-{
-	spin_lock_irq(&rds_ibdev->spinlock);
-	rds_ibdev->regq.addr = *addr;
-	spin_unlock_irq(&rds_ibdev->spinlock);
-}
-
 /* A RoCE QP keeps its GID's slot taken, so it must be one that RDS has anyway. */
 static const struct ib_gid_attr *
-rds_ib_regq_roce_gid(struct rds_ib_device *rds_ibdev)
+rds_ib_regq_roce_gid(struct rds_ib_device *rds_ibdev, const struct in6_addr *addr)
 {
 	const struct ib_gid_attr *attr;
 	union ib_gid gid;
 
-	spin_lock_irq(&rds_ibdev->spinlock);
-	memcpy(&gid, &rds_ibdev->regq.addr, sizeof(gid));
-	spin_unlock_irq(&rds_ibdev->spinlock);
-
+	memcpy(&gid, addr, sizeof(gid));
 	attr = rdma_find_gid(rds_ibdev->dev, &gid, IB_GID_TYPE_ROCE_UDP_ENCAP,
 			     NULL);
 	if (IS_ERR(attr))
@@ -91,9 +79,10 @@ static u32 rds_ib_regq_ib_port(struct ib_device *dev)
 
 /* Fill in a path from a port to itself. The caller destroys it in any case. */
 static int rds_ib_regq_own_path(struct rds_ib_device *rds_ibdev,
+				const struct in6_addr *addr,
 				struct rdma_ah_attr *ah)
 {
-	const struct ib_gid_attr *gid = rds_ib_regq_roce_gid(rds_ibdev);
+	const struct ib_gid_attr *gid = rds_ib_regq_roce_gid(rds_ibdev, addr);
 	struct ib_device *dev = rds_ibdev->dev;
 	struct ib_port_attr port_attr;
 	u32 port;
@@ -119,15 +108,16 @@ static int rds_ib_regq_own_path(struct rds_ib_device *rds_ibdev,
 	return ret;
 }
 
-static int rds_ib_regq_connect(struct rds_ib_device *rds_ibdev, struct ib_qp *qp)
+static int rds_ib_regq_connect(struct rds_ib_device *rds_ibdev,
+			       const struct in6_addr *addr, struct ib_qp *qp)
 {
 	struct ib_qp_attr attr = {
-		.path_mtu = IB_MTU_1024,
+		.path_mtu = IB_MTU_256,
 		.dest_qp_num = qp->qp_num,
 	};
 	int ret;
 
-	ret = rds_ib_regq_own_path(rds_ibdev, &attr.ah_attr);
+	ret = rds_ib_regq_own_path(rds_ibdev, addr, &attr.ah_attr);
 	if (ret)
 		goto out;
 
@@ -185,7 +175,8 @@ static void rds_ib_regq_event(struct ib_event_handler *handler,
 		queue_work(system_dfl_wq, &regq->drop_work);
 }
 
-static int rds_ib_regq_create(struct rds_ib_device *rds_ibdev)
+static int rds_ib_regq_create(struct rds_ib_device *rds_ibdev,
+			      const struct in6_addr *addr)
 {
 	struct ib_qp_init_attr attr = {
 		.qp_type = IB_QPT_RC,
@@ -218,7 +209,7 @@ static int rds_ib_regq_create(struct rds_ib_device *rds_ibdev)
 		goto out_cq;
 	}
 
-	ret = rds_ib_regq_connect(rds_ibdev, qp);
+	ret = rds_ib_regq_connect(rds_ibdev, addr, qp);
 	if (ret)
 		goto out_qp;
 
@@ -235,7 +226,8 @@ out_cq:
 }
 
 /* On success there is a QP, and the lock is held for reading. */
-static int rds_ib_regq_enter(struct rds_ib_device *rds_ibdev)
+static int rds_ib_regq_enter(struct rds_ib_device *rds_ibdev,
+			     const struct in6_addr *addr)
 {
 	struct rds_ib_regq *regq = &rds_ibdev->regq;
 	int ret;
@@ -249,7 +241,7 @@ static int rds_ib_regq_enter(struct rds_ib_device *rds_ibdev)
 		return -ENODEV;
 
 	down_write(&regq->lock);
-	ret = regq->qp ? 0 : rds_ib_regq_create(rds_ibdev);
+	ret = regq->qp ? 0 : rds_ib_regq_create(rds_ibdev, addr);
 	if (ret)
 		up_write(&regq->lock);
 	else
@@ -295,13 +287,16 @@ static bool rds_ib_regq_works(struct ib_qp *qp)
 /**
  * rds_ib_regq_run - carry out a chain of work requests, and wait for it once
  * @rds_ibdev: the device
+ * @addr: a local address on it, whose GID a new QP takes on RoCE
  * @first: the chain; if it is longer than one, the caller holds a flush_lock
  *
  * Context: process; sleeps.
  * Return: 0, or -EIO if any part of the chain may or may not have been carried
- * out, or another error if none has. The device is done with it in each case.
+ * out, or another error if none has. -EINVAL means that the device refuses the
+ * first request. The device is done with the chain in each case.
  */
-int rds_ib_regq_run(struct rds_ib_device *rds_ibdev, struct ib_send_wr *first)
+int rds_ib_regq_run(struct rds_ib_device *rds_ibdev,
+		    const struct in6_addr *addr, struct ib_send_wr *first)
 {
 	struct rds_ib_regq_wait wait = { .cqe.done = rds_ib_regq_done };
 	struct rds_ib_regq *regq = &rds_ibdev->regq;
@@ -316,9 +311,9 @@ int rds_ib_regq_run(struct rds_ib_device *rds_ibdev, struct ib_send_wr *first)
 	wr->wr_cqe = &wait.cqe;
 	wr->send_flags |= IB_SEND_SIGNALED;
 
-	ret = rds_ib_regq_enter(rds_ibdev);
+	ret = rds_ib_regq_enter(rds_ibdev, addr);
 	if (ret)
-		return ret;
+		return ret == -EINVAL ? -EIO : ret;
 
 	generation = regq->generation;
 	down(&regq->callers);

@@ -27,7 +27,10 @@
 #define CM_RXQ_PEER_MAX		4096
 #define CM_RXQ_PEER_MAX_BUSY	4
 #define CM_RXQ_PORT_BUSY	16384
-/* From here on all are dropped, although a last DREQ is not repeated. */
+/*
+ * From here on all are dropped, although a last DREQ is not repeated. One
+ * sender may have half.
+ */
 #define CM_RXQ_PORT_MAX		65536
 
 #define CM_RXQ_RESOLVE_MS	1000
@@ -190,12 +193,23 @@ static void peer_add(struct cm_rxq *rxq, struct cm_rxq_peer *peer,
 static bool has_room(struct cm_rxq *rxq, struct cm_rxq_peer *peer,
 		     bool is_request)
 {
-	if (rxq->count >= CM_RXQ_PORT_MAX)
+	if (rxq->count >= CM_RXQ_PORT_MAX ||
+	    (peer && peer->count >= CM_RXQ_PORT_MAX / 2))
 		return false;
 
 	return !is_request || !peer ||
 	       peer->count < (rxq->count < CM_RXQ_PORT_BUSY ?
 			      CM_RXQ_PEER_MAX : CM_RXQ_PEER_MAX_BUSY);
+}
+
+/* Return: how many messages of @sender wait or are being handled. */
+unsigned int cm_rxq_depth(struct cm_rxq *rxq, const struct cm_rxq_sender *sender)
+{
+	struct cm_rxq_peer *peer;
+
+	guard(spinlock)(&rxq->lock);
+	peer = peer_find(rxq, sender);
+	return peer ? peer->count : 0;
 }
 
 /* Process context. Return: 0, -ENODEV once stopped, or -ENOBUFS. */

@@ -37,6 +37,7 @@ void cm_rxq_init(struct cm_rxq *rxq, struct workqueue_struct *wq,
 		 cm_rxq_handler_t *handler);
 int cm_rxq_add(struct cm_rxq *rxq, const struct cm_rxq_sender *sender,
 	       struct list_head *message, bool is_request);
+unsigned int cm_rxq_depth(struct cm_rxq *rxq, const struct cm_rxq_sender *sender);
 void cm_rxq_stop(struct cm_rxq *rxq);
 
 #endif /* _CM_RXQ_H */

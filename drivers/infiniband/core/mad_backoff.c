@@ -185,6 +185,9 @@ bool ib_mad_arrived(struct ib_mad_send_buf *send_buf)
 	if (!wr->backoff.early || !send_buf->retries)
 		return false;
 
+	/* It is not silent, so its next request need not wait for this one. */
+	if (!wr->backoff.arrived)
+		ib_mad_fc_credit(&wr->mad_agent_priv->fc, wr->fc_dest);
 	wr->backoff.arrived = true;
 	end_copies(wr);
 	return true;

@@ -15,7 +15,8 @@
  * Those extra requests go through two lanes, one for destinations that have
  * answered and one for strangers. A lane has a limit too, but forgets the
  * unanswered requests in it at every tick. So silence delays a lane by a tick,
- * not by a timeout.
+ * not by a timeout. A request that takes a lane keeps its place in the line for
+ * the window, so that it loses nothing if it has to be repeated.
  *
  * Everything here is protected by the agent's lock.
  */
@@ -43,6 +44,7 @@ void ib_mad_fc_init(struct ib_mad_fc *fc, unsigned int window,
 	fc->strangers.limit = DIV_ROUND_UP(window, 4);
 	INIT_LIST_HEAD(&fc->known.waiting);
 	INIT_LIST_HEAD(&fc->strangers.waiting);
+	INIT_LIST_HEAD(&fc->line);
 	INIT_LIST_HEAD(&fc->idle);
 	INIT_DELAYED_WORK(&fc->work, send_backlog);
 }
@@ -195,6 +197,7 @@ bool ib_mad_fc_admit(struct ib_mad_send_wr_private *wr)
 
 	dest = dest_get(fc, &wr->send_buf.dest);
 	wr->fc_dest = dest;
+	INIT_LIST_HEAD(&wr->fc_place);
 	if (!fc->window ||
 	    (list_empty(&agent->backlog_list) && window_has_room(fc, dest)))
 		return true;
@@ -237,12 +240,16 @@ static struct ib_mad_send_wr_private *lane_next(struct ib_mad_fc *fc,
 /* Return: a queued request that the caller must send, if any has room. */
 struct ib_mad_send_wr_private *ib_mad_fc_next(struct ib_mad_fc *fc)
 {
-	struct ib_mad_send_wr_private *wr;
+	struct ib_mad_send_wr_private *wr, *next;
 
-	wr = list_first_entry_or_null(&fc_agent(fc)->backlog_list, typeof(*wr),
-				      agent_list);
-	if (!wr || window_has_room(fc, wr->fc_dest))
-		return wr;
+	list_for_each_entry_safe(wr, next, &fc->line, fc_place) {
+		if (!window_has_room(fc, wr->fc_lane ? NULL : wr->fc_dest))
+			break;
+		if (!wr->fc_lane)
+			return wr;
+		/* It has been sent already. A retry of it will be first. */
+		list_del_init(&wr->fc_place);
+	}
 
 	return lane_next(fc, &fc->known) ?: lane_next(fc, &fc->strangers);
 }
@@ -254,6 +261,14 @@ void ib_mad_fc_kick(struct ib_mad_fc *fc)
 
 	if (!list_empty(&agent->backlog_list))
 		mod_delayed_work(agent->qp_info->port_priv->wq, &fc->work, 0);
+}
+
+/* Let @dest send one more request beside the window. */
+void ib_mad_fc_credit(struct ib_mad_fc *fc, struct ib_mad_fc_dest *dest)
+{
+	dest->credit = min(dest->credit + 1, fc->window);
+	dest_line_up(fc, dest);
+	ib_mad_fc_kick(fc);
 }
 
 static bool is_outstanding(enum ib_mad_state state)
@@ -291,6 +306,18 @@ static void give_slot(struct ib_mad_fc *fc, struct ib_mad_send_wr_private *wr)
 	wr->fc_lane = NULL;
 }
 
+static void keep_place(struct ib_mad_fc *fc, struct ib_mad_send_wr_private *wr,
+		       enum ib_mad_state state)
+{
+	if (state != IB_MAD_STATE_QUEUED &&
+	    !(wr->fc_lane && is_outstanding(state)))
+		list_del_init(&wr->fc_place);
+	else if (wr->state == IB_MAD_STATE_INIT || !wr->fc_lane)
+		list_move_tail(&wr->fc_place, &fc->line);
+	else if (state == IB_MAD_STATE_QUEUED && list_empty(&wr->fc_place))
+		list_add(&wr->fc_place, &fc->line);
+}
+
 /* Account for @wr going from its present state to @state. */
 void ib_mad_fc_move(struct ib_mad_send_wr_private *wr, enum ib_mad_state state)
 {
@@ -301,6 +328,7 @@ void ib_mad_fc_move(struct ib_mad_send_wr_private *wr, enum ib_mad_state state)
 		return;
 	lockdep_assert_held(&wr->mad_agent_priv->lock);
 
+	keep_place(fc, wr, state);
 	if (is_outstanding(state) && !is_outstanding(wr->state))
 		take_slot(fc, wr);
 	else if (!is_outstanding(state) && is_outstanding(wr->state))

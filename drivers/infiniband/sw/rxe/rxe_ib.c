@@ -173,10 +173,13 @@ static int rxe_ib_add_parent(struct rxe_ib_dev *ib)
 
 static int rxe_ib_newlink(const char *name, struct net_device *cable)
 {
-	struct rxe_dev *other = rxe_get_dev_from_net(cable);
 	struct rxe_ib_dev *ib;
+	struct rxe_dev *other;
 	int err;
 
+	guard(mutex)(&rxe_newlink_lock);
+
+	other = rxe_get_dev_from_net(cable);
 	if (other) {
 		rxe_err_dev(other, "already configured on %s\n", cable->name);
 		ib_device_put(&other->ib_dev);

@@ -39,19 +39,26 @@ static struct ipoib_pkey ipoib_pkey_look_up(struct ipoib_dev_priv *priv)
 	return found;
 }
 
+static bool ipoib_pkey_is_at(struct ipoib_dev_priv *priv, u16 key, u16 index)
+{
+	u16 value;
+
+	return !ib_query_pkey(priv->ca, priv->port, index, &value) &&
+	       (value | IPOIB_PKEY_FULL) == key;
+}
+
 /*
  * A driver may have dropped an event, as some do while they probe. Before an
- * interface comes up, check with one query that the cache is right about it.
+ * interface comes up, check that the cache is right about its entries.
  */
 void ipoib_pkey_verify_cache(struct ipoib_dev_priv *priv)
 {
 	struct ipoib_pkey cached = ipoib_pkey_look_up(priv);
-	u16 index = priv->parent ? cached.index : 0;
-	u16 value;
 
 	if (!cached.assigned ||
-	    ib_query_pkey(priv->ca, priv->port, index, &value) ||
-	    (value | IPOIB_PKEY_FULL) != cached.key)
+	    !ipoib_pkey_is_at(priv, cached.key, cached.index) ||
+	    (!priv->parent && cached.index &&
+	     !ipoib_pkey_is_at(priv, cached.key, 0)))
 		ib_refresh_cached_pkeys(priv->ca, priv->port);
 }
 
