@@ -24,12 +24,17 @@ if [ "$FROM" = tree ] && [ $# = 0 ]; then
 	exit
 fi
 
-# Only the files that the patches touch are checked out.
+# "git am" is slow with the whole kernel in its index. So the patches go onto a commit that has
+# only the files that they touch, and the resulting commits are then imported on top of the base.
 apply_patches() {
-	local git=(lab_git -C "$SCRATCH/am") patch topic=
-	lab_git clone -q --shared --no-checkout "$REPO" "$SCRATCH/am" 2>/dev/null
-	sed -n 's|^diff --git a/.* b/|/|p' "${PATCHES[@]}" | "${git[@]}" sparse-checkout set --no-cone --stdin
-	"${git[@]}" checkout -q --detach "$base"
+	local git=(lab_git -C "$SCRATCH/am") patch start touched topic=
+	mapfile -t touched < <(sed -n 's|^diff --git a/.* b/||p' "${PATCHES[@]}" | sort -u)
+	lab_git init -q "$SCRATCH/am"
+	echo "$REPO/objects" >"$SCRATCH/am/.git/objects/info/alternates"
+	repo_git ls-tree -r "$base" -- .gitattributes "${touched[@]}" | "${git[@]}" update-index --index-info
+	"${git[@]}" commit -q -m start
+	"${git[@]}" reset -q --hard
+	start=$("${git[@]}" rev-parse HEAD)
 	for patch in "${PATCHES[@]}"; do
 		if [ "$topic" != "${patch%/*}" ]; then
 			topic=${patch%/*}
@@ -39,7 +44,9 @@ apply_patches() {
 			die "${patch#"$TOP"/} does not apply to $(repo_git log -1 --format=%s "$base")." \
 				"Use Linux $BASE_VERSION (LINUX= takes a tarball), or rebase the series."
 	done
-	"${git[@]}" push -q "$REPO" "HEAD:$ref"
+	"${git[@]}" update-ref "$ref" HEAD
+	"${git[@]}" fast-export --reference-excluded-parents --use-done-feature "$start..$ref" |
+		sed "s/^from $start\$/from $base/" | repo_git fast-import --quiet
 }
 
 list_patches
