@@ -352,6 +352,28 @@ TEST_F(rxe, sqd_on_a_wrapped_queue)
 	ASSERT_DRAINED();
 }
 
+/* No packet arrives for the last request that the drain waits for. */
+TEST_F(rxe, sqd_behind_a_bind)
+{
+	struct ibv_mr *mr = ibv_reg_mr(pd, buffer, 8, IBV_ACCESS_MW_BIND);
+	struct ibv_mw *mw = ibv_alloc_mw(pd, IBV_MW_TYPE_2);
+
+	ASSERT_TRUE(mr && mw);
+	connect_qp(self, 4, 1, 0);
+	post(self, IBV_WR_RDMA_WRITE, 8, 0);
+	post_send(self->qp, (struct ibv_send_wr) {
+		.opcode = IBV_WR_BIND_MW, .send_flags = IBV_SEND_SIGNALED,
+		.bind_mw = { mw, ibv_inc_rkey(mw->rkey),
+			     { mr, (uintptr_t)buffer, 8, IBV_ACCESS_REMOTE_READ } },
+	});
+	ASSERT_PACKET(OP_WRITE_ONLY, PSN);
+	ASSERT_SILENCE();
+	start_drain(self->qp);
+	peer_acknowledge(&self->peer, PSN, ACK);
+	ASSERT_SUCCESS();
+	ASSERT_DRAINED();
+}
+
 TEST_F(rxe, sqd_to_rts)
 {
 	connect_qp(self, 4, 1, 0);

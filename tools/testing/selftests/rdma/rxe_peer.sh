@@ -34,4 +34,4 @@ run_tests "peer "{stale_ack,slow_link_acks,ack_during_a_resend,duplicate_comes_f
 	overtaken_ack \
 	"peer replay_"{empty_read,empty_read_after_a_write,read_after_an_empty_write,flush} \
 	"peer "{flush_takes_a_credit,cold_neighbour_burst} \
-	"peer sqd_"{starts_no_work,retries,on_a_wrapped_queue,to_rts}
+	"peer sqd_"{starts_no_work,retries,on_a_wrapped_queue,behind_a_bind,to_rts}
