@@ -53,7 +53,7 @@ with_rtnl_busy() {
 	trap "kill $holder 2>/dev/null || true" EXIT
 	until [ -s "$TMP/holder" ] || ! kill -0 "$holder"; do sleep 0.1; done
 	grep -q held "$TMP/holder" || fail "$(<"$TMP/holder")"
-	fresh_rows ", RTNL busy"
+	busy_rows
 }
 
 may_hold_rtnl() {
@@ -69,6 +69,7 @@ measure() {
 	local status
 	BENCHMARK=$1
 	next_command
+	: >"$TMP/conditions"
 	set +e
 	(set -e; "${@:2}")
 	status=$?

@@ -23,8 +23,19 @@ measure() {
 	fault=$(guest_fault "$io")
 	[ -z "$fault" ] || jq -nc --arg name "$fault" --arg clock "$clock" \
 		'{$name, benchmark: "guest", $clock, unit: "", better: "", commands: [], error: true}' >>"$io/samples"
-	jq -c --arg kernel "${which/hca/stock}" --arg baseline "$baseline" '. + {$kernel, $baseline}' "$io/samples" >"$io/done.new"
+	jq -c --arg kernel "${which/hca/stock}" --arg baseline "$baseline" --argjson run "$run" --arg first "${order[0]/hca/stock}" \
+		'. + {$kernel, $baseline, $run, $first}' "$io/samples" >"$io/done.new"
 	mv "$io/done.new" "$io/done"
+}
+
+count_hca_patches() {
+	local PATCHES=() topics
+	if [ -n "$on_hca" ]; then
+		topics=$(needed "$HCA_TOPIC")
+		# shellcheck disable=SC2086 # one word each
+		patches_of $topics
+	fi
+	echo ${#PATCHES[@]}
 }
 
 describe_kernel() {
@@ -44,6 +55,7 @@ save() {
 		--arg host "$(uname -srm)" --arg qemu "$("$QEMU" --version | sed -n 1p)" \
 		--arg compiler "$(gcc --version | sed -n 1p)" --arg accel "$ACCEL" --argjson guest_cpus "${CPUS:-2}" \
 		--arg packages "$(dpkg-query --admindir="$ROOTFS/var/lib/dpkg" -W perftest rdmacm-utils 2>/dev/null || true)" \
+		--argjson hca_patches "$hca_patches" --arg boot_args "${BOOT_ARGS:-}" --arg tcg_threads "$TCG_THREADS" \
 		"${boots[@]}" >"$RESULT.new"
 	mv "$RESULT.new" "$RESULT"
 	rm "$logs/plan"
@@ -75,14 +87,15 @@ say_choice
 declare -A commits kernels
 for which in "${wanted[@]}"; do commits[$which]=$(kernel_commit "$which"); done
 for which in "${wanted[@]}"; do kernels[$which]=$("$LAB/kernel.sh" perf "$which"); done
+hca_patches=$(count_hca_patches)
 prepare_guest "${kernels[stock]}"
 [ "$(kernel_commit patched)" = "${commits[patched]}" ] || die "the series changed during the build." "Run the command again."
 
-# An interrupted run of the same plan keeps its finished boots.
+# An interrupted run of the same plan keeps its finished boots, but for half a pair on the wall clock.
 lock bench
 logs=$CACHE/log/bench
 plan=$({
-	echo "${kernels[*]} $TESTS $ROOTFS $ACCEL ${CPUS:-} ${RDS_POOL:-} $names"
+	echo "${kernels[*]} $TESTS $ROOTFS $ACCEL $TCG_THREADS ${CPUS:-} ${RDS_POOL:-} ${BOOT_ARGS:-} $names"
 	cat "$TOOLS/report/rows.sh" "$LAB"/guest/{bench,bench/*}.sh
 } | digest)
 [ "$(cat "$logs/plan" 2>/dev/null)" = "$plan" ] || rm -rf "$logs"
@@ -90,13 +103,16 @@ mkdir -p "$logs"
 echo "$plan" >"$logs/plan"
 boots=()
 
-# The kernels take turns, so that a drift in the host's speed hits both.
+# The two boots of a pair follow each other, and the kernels take turns to go first,
+# so that a drift in the host's speed favours neither.
 for ((run = 1; run <= RUNS; run++)); do
 	for group in {wall,instructions}-{stock,hca}; do
 		clock=${group%-*} baseline=${group#*-}
 		mapfile -t picked < <(awk -v group="$group" '$3 "-" $4 == group { print $1 }' <<<"$catalogue" | grep -xF "$names")
 		[ ${#picked[@]} != 0 ] || continue
-		for which in "$baseline" patched; do
+		if ((run % 2)); then order=("$baseline" patched); else order=(patched "$baseline"); fi
+		[[ $clock != wall || -e $logs/$run-$group-${order[1]}/done ]] || rm -f "$logs/$run-$group-${order[0]}/done"
+		for which in "${order[@]}"; do
 			io=$logs/$run-$group-$which
 			boots+=("$io/done")
 			[ -e "$io/done" ] ||

@@ -7,9 +7,9 @@ def tagged($tag): "<\($tag)>\(@html)</\($tag)>";
 def figure($title; $svg): if $svg == "" then empty else ($title | tagged("h2")), $svg end;
 
 "<!DOCTYPE html><html lang=en><meta charset=utf-8><title>RDMA: stock against patched</title>",
-"<style>body { font: 15px sans-serif; max-width: 1040px; margin: 2em auto; padding: 0 1em }",
+"<style>body { font: 15px sans-serif; max-width: 1200px; margin: 2em auto; padding: 0 1em }",
 "table { border-collapse: collapse } td, th { padding: 2px 12px; text-align: left }",
-"tr > :nth-child(n+4) { text-align: right } tr:nth-child(even) { background: #f3f3f3 }",
+"tr > :nth-child(n+4):nth-child(-n+7) { text-align: right } tr:nth-child(even) { background: #f3f3f3 }",
 "svg { max-width: 100%; height: auto } p { margin: .3em 0 }</style>",
 "<h1>RDMA: stock against patched</h1>",
 (heading | tagged("p")),

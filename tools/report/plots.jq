@@ -15,10 +15,14 @@ def block($kernel): "$\($kernel) << END", (.series[$kernel] | curve | to_entries
 
 def plot($style): "plot $stock \($style) lc rgb '#888888' title 'stock', $patched \($style) lc rgb '#0b6bcb' title 'patched'";
 
+# A picture gets copied without its page, so it says what it shows.
+(if .machine.accel == "host" then "" else
+	" title '\(if .machine.accel == "kvm" then "KVM" else "Emulated" end), with software RDMA\(
+		(control_warning | "; the control row moved") // "")'" end) as $caption |
 [.rows[] | select(.series.kind == $kind and .series.stock != [] and .series.patched != [])] | select(. != []) |
 ([length, 3] | min) as $columns | (length / $columns | ceil) as $lines |
 "set terminal svg size \(340 * $columns),\(250 * $lines) font 'sans-serif,12' noenhanced background 'white' name '\($kind)'",
-"set multiplot layout \($lines),\($columns)",
+"set multiplot layout \($lines),\($columns)\($caption)",
 "set border 3; set tics nomirror; set grid lc rgb '#dddddd'",
 (.[] | block("stock"), block("patched"),
 	"set title '\(.name | sub(",? *(median|(set-up )?p99|busiest)$"; "") | plain)'",

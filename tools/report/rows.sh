@@ -14,22 +14,31 @@ next_command() { : >"$TMP/commands"; }
 # series percentiles|paths JSON_ARRAY: what the next row's value sums up.
 series() { echo "{\"series\": {\"kind\": \"$1\", \"values\": $2}}" >"$TMP/series"; }
 
+# condition NAME VALUE SENTENCE...: what a reader must know about the benchmark's rows from here on.
+# It replaces an earlier one of that name, and a NAME alone ends that.
+condition() { printf '%s\t%s\t%s\n' "$1" "${2:-}" "${*:3}" >>"$TMP/conditions"; }
+
 # shellcheck disable=SC2016 # jq's variables
 sample() {
-	touch "$TMP"/{commands,series}
+	touch "$TMP"/{commands,series,conditions}
 	jq -nc --arg benchmark "$BENCHMARK" --arg clock "$CLOCK" --rawfile commands "$TMP/commands" \
-		--slurpfile series "$TMP/series" "${@:2}" \
-		'{$benchmark, $clock, commands: ($commands | split("\n")[:-1])} + $series[0] + '"$1" >>"$SAMPLES"
+		--slurpfile series "$TMP/series" --rawfile conditions "$TMP/conditions" "${@:2}" '{
+			$benchmark, $clock, commands: ($commands | split("\n")[:-1]),
+			conditions: (reduce ($conditions | split("\n")[:-1][] | split("\t")) as [$name, $value, $text] ([];
+				map(select(.name != $name)) + [select($text != "") | {$name, value: ($value | tonumber? // $value), $text}]))
+		} + $series[0] + '"$1" >>"$SAMPLES"
 	: >"$TMP/series"
 }
 
-# row NAME UNIT higher|lower VALUE: a value written ">N" means that it was given up at N.
+# row NAME UNIT higher|lower VALUE [control]: a value written ">N" means that it was given up at N.
+# A control row is one that no patch touches.
 row() {
 	[[ $4 =~ ^\>?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?$ ]] || fail "row $1 has no number: '$4'"
 	echo "$*"
 	# shellcheck disable=SC2016
-	sample '{$name, $unit, $better, value: ($value | ltrimstr(">") | tonumber), censored: ($value | startswith(">"))}' \
-		--arg name "$1" --arg unit "$2" --arg better "$3" --arg value "$4"
+	sample '{$name, $unit, $better, value: ($value | ltrimstr(">") | tonumber), censored: ($value | startswith(">"))} +
+		if $role == "control" then {control: true} else {} end' \
+		--arg name "$1" --arg unit "$2" --arg better "$3" --arg value "$4" --arg role "${5:-}"
 }
 
 # shellcheck disable=SC2016
@@ -75,6 +84,12 @@ held_rows() { storm_rows "storm 8 x 125 held"{,", set-up p99"} -C 125; }
 
 # fresh_rows [", CONDITION"]
 fresh_rows() { storm_rows "storm fresh processes${1:-}"{,", p99"} -C 10 -m fresh; }
+
+# The caller runs "hold_netlock lo 500 10".
+busy_rows() {
+	condition rtnl_held_ms 500 "Another process holds RTNL for 500 ms of every 510 ms."
+	fresh_rows ", RTNL busy"
+}
 
 # spread_row NAME PACKETS: a JSON array, with a count for each path.
 spread_row() {

@@ -3,8 +3,4 @@
 
 include "summary";
 
-def left($width): . + " " * ([$width - length, 1] | max);
-def right($width): " " * ([$width - length, 1] | max) + .;
-def line: (.[0] | left(40)) + (.[1] | left(11)) + (.[2] | left(6)) + (.[3:6] | map(right(10)) | add) + (.[6] | right(13));
-
-heading, "", (cells | line), "", footnotes
+heading, "", ([cells] | aligned(3; 7)), "", footnotes

@@ -30,7 +30,7 @@ tcp_bandwidth() {
 	wait_until tcp_listens 5201
 	note iperf3 -c "$IP_B" -l 64K -t 2
 	timed "${IN_A[@]}" iperf3 -c "$IP_B" -l 64K -t 2 -J
-	row "TCP on the same link" MiB/s higher "$(jq '.end.sum_received.bits_per_second / 8388608' "$TMP/timed")"
+	row "TCP on the same link" MiB/s higher "$(jq '.end.sum_received.bits_per_second / 8388608' "$TMP/timed")" control
 }
 
 for verb in write read send; do

@@ -27,12 +27,11 @@ storm_held() {
 	held_rows
 }
 
-# RTNL busy: held for 500 ms at a time, 10 ms apart.
 storm_fresh() {
 	cm_rig -L 8
 	fresh_rows
 	hold_lock "$NS_A" lo 500 10
-	BESIDE="hold_netlock lo 500 10" fresh_rows ", RTNL busy"
+	BESIDE="hold_netlock lo 500 10" busy_rows
 }
 
 storm_large() {

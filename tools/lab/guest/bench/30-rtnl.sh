@@ -10,6 +10,8 @@ idle_and_held() {
 	local name=$1 idle=() held=()
 	shift
 	next_command
+	condition timed process "The time is that of a whole process, its start-up included."
+	condition rtnl_held_ms
 	note "$@"
 	timed "$@"
 	for _ in 1 2 3 4 5; do
@@ -19,6 +21,7 @@ idle_and_held() {
 	row "$name, idle" ms lower "$(milliseconds "$(middle "${idle[@]}")")"
 
 	note hold_netlock lo 3000
+	condition rtnl_held_ms 3000 "Another process holds RTNL for 3 s."
 	hold_lock "$NS_A" lo 3000
 	for _ in 1 2 3 4 5; do
 		timed "$@"

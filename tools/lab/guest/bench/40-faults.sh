@@ -20,7 +20,12 @@ connect_row() {
 	next_command
 }
 
-healthy_row() { connect_row "$1" .phases.connect.p50_ms -C 15 -w 1; }
+healthy_row() {
+	condition connects 15 "The time is the median of 15 connects to a healthy peer, one at a time."
+	connect_row "$1" .phases.connect.p50_ms -C 15 -w 1
+}
+
+gains_by_early_retries() { condition proposal cm-backoff "A gain here comes from early CM retries on RoCE, which are a proposal."; }
 
 beside_dead_peer() {
 	cm_rig
@@ -48,6 +53,7 @@ beside_busy_peer() {
 	note rdma_storm -b 192.0.2.3 -c 192.0.2.4 -m churn -C 1000000 -w 1000 --no-qp
 	start busy "${STORM[@]}" -b 192.0.2.3 -c 192.0.2.4 -m churn -C 1000000 -w 1000 --no-qp
 	wait_until reaches 1000 counter "$DEV_B" cm_rx_msgs/req
+	condition other_load unrecorded "The other peer's rate is not recorded, so the load on the two kernels may differ."
 	healthy_row "connect, another peer flat out"
 }
 
@@ -60,6 +66,7 @@ cold_neighbour() {
 retried() {
 	cm_rig --backlog 8 --stall 100
 	note rdma_storm --server --backlog 8 --stall 100
+	gains_by_early_retries
 	connect_row "10 connects, backlog 8, slowest" .phases.connect.max_ms -C 10 --no-qp
 	drop_first "$NS_B" req
 	connect_row "connect, first REQ lost" .phases.connect.max_ms -C 1
@@ -76,6 +83,8 @@ after_flap() {
 with_loss() {
 	cm_rig -L 8
 	lose "$1"
+	condition loss_percent "$1" "netem drops $1% of the packets in each direction, at random."
+	gains_by_early_retries
 	start client "${STORM[@]}" -L 8 -P 8 -C 25 --hold 1000
 	note "${STORM[@]}" -L 8 -P 8 -C 25 "(netem loss $1% each way)"
 	wait_until grep -q holding "$TMP/client.err"

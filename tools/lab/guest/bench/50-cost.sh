@@ -5,6 +5,7 @@
 
 # cost_rows NAME CONNECTIONS: from the last storm.
 cost_rows() {
+	condition counted storm "Both ends are counted, with the start of the processes and rxe's work on each QP."
 	row "set-up, $1" kinst/conn lower "$(result ".setup_ms * 1000 / $2")"
 	row "teardown, $1" kinst/conn lower "$(result ".teardown_ms * 1000 / $2")"
 }
@@ -44,6 +45,7 @@ storm_memory() {
 	processes=$((KIB - base)) base=$KIB
 	note "${STORM[@]}" -L 8 -P 8 -C "$1" -w 1 --hold 80000
 	hold "$1"
+	condition counted memory "The memory is that of both ends, with rxe's QPs."
 	row "memory, 8 x $1, per connection" KiB lower "$(jq -n "($KIB - $base - $processes) / (8 * $1 - 16)")"
 }
 

@@ -14,6 +14,14 @@ firmware_is_idle() {
 	done
 }
 
+slow_firmware() {
+	echo 4000 >"$DEBUG_A/query_pkey_delay_us"
+	defer eval "echo 0 >$DEBUG_A/query_pkey_delay_us"
+	condition query_delay_us 4000 "The firmware is modelled: a delay of 4 ms is injected into each P_Key query."
+	condition pkey_table_entries 128 "The P_Key table has 128 entries, and the keys are limited members." \
+		"That is the worst case, as ib_find_pkey() stops early only at a full member."
+}
+
 # phase NAME COMMAND...: the time is until it is done and the firmware has had its last query.
 phase() {
 	local start end
@@ -84,8 +92,7 @@ ipoib_phases() {
 	defer umount "$TMP/sys"
 	NET_A=$TMP/sys/class/net
 	firmware_is_idle
-	echo 4000 >"$DEBUG_A/query_pkey_delay_us"
-	defer eval "echo 0 >$DEBUG_A/query_pkey_delay_us"
+	slow_firmware
 
 	phase "IPoIB 16 children up" children_up
 	phase "IPoIB first packets" children_answer
@@ -102,8 +109,7 @@ pkey_lookup() {
 	ib_fabric connected
 	ip -n "$NS_A" link add c1 link ib0 type ipoib pkey 0x8001
 	firmware_is_idle
-	echo 4000 >"$DEBUG_A/query_pkey_delay_us"
-	defer eval "echo 0 >$DEBUG_A/query_pkey_delay_us"
+	slow_firmware
 	printf '%s\n' "p:lookup/in $function" "r:lookup/out $function" >>"$TRACING/kprobe_events"
 	defer eval "printf -- '-:lookup/%s\n' in out >>$TRACING/kprobe_events"
 	mkdir "$instance"
@@ -111,6 +117,8 @@ pkey_lookup() {
 	echo 1 >"$instance/events/lookup/enable"
 	note "ip link set c1 up, with probes on $function"
 	ip -n "$NS_A" link set c1 up
+	condition modelled lookup "This is a model, not a measurement of firmware. It sets a search of the table" \
+		"by ib_find_pkey() beside a read of the cache by ib_find_cached_pkey()."
 	row "one P_Key lookup (a model)" us lower "$(awk '$1 ~ /^ip-/ && $5 == "in:" && !from { from = $4 + 0 }
 		$1 ~ /^ip-/ && $5 == "out:" { printf "%.0f", ($4 - from) * 1e6; exit }' "$instance/trace")"
 }

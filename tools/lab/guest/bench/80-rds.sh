@@ -12,6 +12,12 @@ rds_rate() {
 	modprobe rds_rdma ${RDS_POOL:+"rds_ib_mr_8k_pool_size=$RDS_POOL"}
 	rds_rig rxe "$1"
 	rds_server 8
+	if [ -n "${RDS_POOL:-}" ]; then
+		condition mr_pool_size "$RDS_POOL" "The pool is set to $RDS_POOL memory regions (rds_ib_mr_8k_pool_size)."
+	else
+		condition mr_pool_size default "The pool of memory regions has its default size, so this run never has to clean it."
+	fi
+	condition proposal rxe-softirq "A gain on rxe needs the proposal that runs a lone registration in a softirq."
 	# Stock warns when a device with MRs goes, so leave it; nothing runs after this.
 	[ "$KERNEL" != stock ] || trap - EXIT
 	for release in use-once invalidate; do
