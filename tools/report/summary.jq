@@ -17,8 +17,11 @@ def ratio: (.stock | median) as $stock | (.patched | median) as $patched |
 	if $stock == null or $patched == null or $stock == 0 or (.censored | length) == 2 then "-"
 	else ({stock: "<", patched: ">"}[.censored[0] // ""] // "") + ($patched / $stock | short) end;
 
+def interval_end: if . < 1e-9 then "0" elif . > 1e9 then "infinity" elif . < 1000 then short
+	else pow(10; (log10 | floor) - 2) as $step | (. / $step | round) * $step | short end;
+
 def interval_text:
-	if .interval then .interval | map(if . < 1e-9 then "0" elif . > 1e9 then "infinity" else short end) | join(" to ")
+	if .interval then .interval | map(interval_end) | join(" to ")
 	elif .no_interval then "none: \(.no_interval)" else "-" end;
 
 def verdict_text:
@@ -38,7 +41,9 @@ def entries: control as $control | [.rows[] | judgement($control) as $judgement 
 	name, unit, better, stock: cell("stock"), patched: cell("patched"), ratio: ratio,
 	spread: "\(.stock | spread) / \(.patched | spread)",
 	interval: ($judgement | interval_text),
-	verdict: (if is_counted and .errors == [] then "counted" else $judgement | verdict_text end),
+	verdict: (if is_counted and .errors == [] then "counted"
+		elif .name == $control.name then "control row: " + (if $control.moved then "moved" else "steady" end)
+		else $judgement | verdict_text end),
 	timed: ($judgement.interval != null or $judgement.no_interval != null),
 	conditions: condition_texts
 }];
@@ -65,7 +70,7 @@ def emulation:
 
 def control_warning: control | select(.moved) |
 	"WARNING: the control row '\(.name)', which no patch touches, moved by up to \(.factor | short) times " +
-	"between the kernels. The host's speed changed during this run, so distrust its wall-clock rows.";
+	"between the kernels. The host's speed probably changed during this run, so distrust its wall-clock rows.";
 
 def setting: "Linux \(.kernels.stock.release), \(.machine.guest_cpus) guest CPUs on \(.machine.cpu), \(.date)";
 

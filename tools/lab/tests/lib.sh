@@ -61,6 +61,12 @@ toy_cache() {
 	git -C "$1" push -q "$PWD/cache/linux.git" "HEAD:refs/base/$(sed -n 's/^BASE_VERSION=//p' project/tools/queue/base.conf)"
 }
 
+# paired_result ROW...: print a made-up result file. A row is a jq object with name, stock and patched.
+paired_result() {
+	jq --argjson rows "$(IFS=,; jq -n "[$*]")" '.rows = [.rows[0] + {conditions: []} + $rows[] | .censored as $censored |
+		{pairs: [[.stock, .patched] | transpose[] | {stock: .[0], patched: .[1], $censored}]} + .]' "$HERE/result-v1.json"
+}
+
 # run_cases FUNCTION...: each in an empty folder; it fails at its first failing command.
 run_cases() {
 	local name n=0 status failed=0

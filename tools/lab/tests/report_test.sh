@@ -16,6 +16,18 @@ version_1_opens() {
 	grep -qx 'broken - FAILED - - / -' table
 }
 
+# The fixture is as the first release wrote it: with a baseline and series, but no pairs or conditions.
+version_1_opens_whole() {
+	toy_project
+	lab report RESULT="$HERE/result-v1-series.json" HTML="$PWD/page" | tr -s ' ' >table
+	grep -qx 'latency, p99 ms lower 100 50 0.5 10% / 10%' table
+	grep -qxF 'queries [1] count lower 128 0 0 - / -' table
+	grep -q '^\[1\] The baseline is not stock' table
+	grep -q 'records neither pairs of runs nor conditions' table
+	expect_eq "$(grep -c '^<svg' page)" 2
+	expect_eq "$(grep -c '^<tr><td>' page)" 3
+}
+
 bad_files_are_refused() {
 	toy_project
 	head -c 300 "$V1" >truncated
@@ -38,4 +50,4 @@ bench_refuses_before_it_builds() {
 	refused 'exists already' bench RESULT="$V1"
 }
 
-run_cases version_1_opens bad_files_are_refused bench_refuses_before_it_builds
+run_cases version_1_opens version_1_opens_whole bad_files_are_refused bench_refuses_before_it_builds
