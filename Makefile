@@ -2,7 +2,7 @@
 # Variables on the command line reach the scripts through the environment.
 
 # Each of these runs the script of its name, in that folder of tools/.
-queue := apply mail tree export index check
+queue := apply mail tree export index figures check
 lab := bench test test-hosts test-outside soak shell check-each check-builds
 
 TARGETS := help $(queue) $(lab) report deb rpm tools install
@@ -70,7 +70,8 @@ Change the series
   make tree         a kernel git tree with the series, in linux/      TREE=dir
   make export       write that tree's commits to patches/ and the view
   make index        write patches/README.md again, after a change to a cover
-  make check        export round trip, view, index, checkpatch, kernel-doc, shellcheck
+  make figures      write the manual's figures again, from Documentation/results/
+  make check        export round trip, view, index, figures, checkpatch, kernel-doc, shellcheck
   make check-each   every patch builds with no new W=1 or sparse warning   WHOLE=1
   make check-builds each topic alone, 32-bit, clang, options off, 6.12   T=name
 

@@ -14,7 +14,7 @@ declare -A groups=(
 	[deb]='debhelper dpkg-dev libdw-dev cpio dwarves zstd'
 	[rpm]='rpm libdw-dev cpio dwarves zstd'
 	[clang]='clang-19'
-	[check]='shellcheck perl python3 python3-ply python3-git mandoc pkgconf'
+	[check]='shellcheck perl python3 python3-ply python3-git mandoc pkgconf jq'
 )
 
 if ! command -v dpkg-query >/dev/null; then

@@ -25,6 +25,8 @@ check_export() {
 
 check_index() { "$QUEUE/index.sh" --check; }
 
+check_figures() { "$QUEUE/figures.sh" --check; }
+
 check_tags() {
 	local topic field
 	{
@@ -127,7 +129,7 @@ repo_git archive "$head" -- COPYING CREDITS Kbuild MAINTAINERS Makefile README L
 mkdir -p "$source"/{arch,include,drivers,fs,init,ipc,kernel,lib}
 
 failed=()
-for name in export index tags depends checkpatch kernel-doc shellcheck man-pages; do
+for name in export index figures tags depends checkpatch kernel-doc shellcheck man-pages; do
 	set +e
 	(set -e; step "Checking $name" "check_$name")
 	status=$?

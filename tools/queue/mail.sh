@@ -9,35 +9,25 @@
 . "$QUEUE/patches.sh"
 # shellcheck source=tools/queue/replay.sh
 . "$QUEUE/replay.sh"
+# shellcheck source=tools/report/results.sh
+. "$TOOLS/report/results.sh"
 
 field() { cover_field "$TOPIC" "$1"; }
 
-# Of a table's line, keep the name, the unit, stock and patched.
-narrow() { awk '{ split(substr($0, 52), cell); printf "%.51s%10s%10s\n", $0, cell[2], cell[3] }'; }
-
-# The rows that the cover's Figures: line matches, from RESULT= or from the manual.
+# The rows that the cover's Figures: line matches, from RESULT= or from the published result files.
 figures() {
-	local table rows
+	local rows file results=("$TOP"/Documentation/results/*.json)
 	[ -n "$(field Figures)" ] || return 0
 	if [ -n "${RESULT:-}" ]; then
-		table=$("$TOOLS/report/report.sh")
-	else
-		table=$(sed -n 's/^    //p' "$TOP/Documentation/results.md")
+		results=("$RESULT")
+	elif [ ! -e "${results[0]}" ]; then
+		die "Documentation/results/ has no result file." "Name one with RESULT=, or see what 'make figures' asks for."
 	fi
-	if [[ -n ${RESULT:-} && $(jq -r .command "$RESULT") =~ ((SET|TOPIC)=.*) ]]; then
-		echo "Measured with only part of this project's series (${BASH_REMATCH[1]}), as patched:" | fold -sw 72 | sed 's/ $//'
-	else
-		echo "Measured with all of this project's series applied, as patched:"
-	fi
-	grep -m 1 -E '^(EMULATED|KVM)' <<<"$table" | fold -sw 72 | sed 's/ $//' ||
-		die "Documentation/results.md does not hold a whole table of 'make bench'."
-	echo
-	grep -m 1 '^row  ' <<<"$table" | narrow
-	rows=$(grep -E "^($(field Figures))" <<<"$table" | narrow) ||
-		die "${RESULT:-Documentation/results.md} has no row for $TOPIC." "Its cover wants: $(field Figures)"
-	echo "$rows"
-	[[ $rows != *'*'* ]] || echo "*: stock has the software HCA added."
-	echo
+	command -v jq >/dev/null || "$TOOLS/deps.sh" guest
+	for file in "${results[@]}"; do need_result "$file" rdma-lab-bench "make bench"; done
+	rows=$(letter_figures "$(field Figures)" "${results[@]}")
+	[ -n "$rows" ] || die "${RESULT:-Documentation/results/} has no row for $TOPIC." "Its cover wants: $(field Figures)"
+	printf '%s\n\n' "$rows"
 }
 
 # The letter, with the figures and the dependencies ahead of what was tested.

@@ -21,8 +21,21 @@ print_table() {
 	echo "$table"
 }
 
+# letter_figures PATTERN FILE...: a block of text for each file that has such rows.
+letter_figures() {
+	local file block
+	for file in "${@:2}"; do
+		block=$(jq -r -L "$JQ_DIR" -f "$JQ_DIR/letter.jq" --arg pattern "$1" <"$file") ||
+			die "'$1' is not a regular expression, or $file lacks fields that format version 1 has."
+		[ -z "$block" ] || printf '%s\n\n' "$block"
+	done
+}
+
+# plot_script FILE percentiles|paths: print gnuplot's input, or nothing.
+plot_script() { jq -r -L "$JQ_DIR" -f "$JQ_DIR/plots.jq" --arg kind "$2" <"$1"; }
+
 # plot FILE percentiles|paths: print SVG, or nothing.
-plot() { jq -r -L "$JQ_DIR" -f "$JQ_DIR/plots.jq" --arg kind "$2" <"$1" | gnuplot -d | sed '/^<?xml/d'; }
+plot() { plot_script "$@" | gnuplot -d | sed '/^<?xml/d'; }
 
 # write_page FILE PAGE
 write_page() {

@@ -63,6 +63,24 @@ figures_of_a_set_say_so() {
 	grep -q '^Measured with only part .*SET=core' mail/0000-*
 }
 
+letter_takes_published_figures() {
+	toy_topics
+	refused 'has no result file' mail TOPIC=20-more LINUX="$PWD/linux"
+	mkdir -p project/Documentation/results
+	jq 'del(.rows[0])' "$HERE/result-v1.json" >project/Documentation/results/other.json
+	refused 'has no row for 20-more' mail TOPIC=20-more LINUX="$PWD/linux"
+	paired_result '{name: "plain", stock: [100, 100], patched: [50, 51], conditions: [{text: "A delay is injected."}]}' \
+		'{name: "TCP", control: true, stock: [10, 10], patched: [10, 13]}' \
+		'{name: "unwanted", stock: [1], patched: [1], conditions: [{text: "Not this one."}]}' >project/Documentation/results/new.json
+	lab mail TOPIC=20-more LINUX="$PWD/linux" OUT="$PWD/mail"
+	tr -s ' ' <mail/0000-* >cover
+	grep -A 1 -xF 'plain [1] ms 100 50.5' cover | grep -x ' better; 95% interval of the ratio: 0.445 to 0.573'
+	grep -qxF '[1] A delay is injected.' cover
+	grep -q "^WARNING: the control row 'TCP'" cover
+	expect_eq "$(grep -c '^EMULATED\|Not this one' cover)" 1
+	expect_eq "$(sed -n '/^Why/,/^Tested/p' mail/0000-* | awk 'length > 72')" ''
+}
+
 # Its last patch has changed what its first one made.
 merged_dependency_is_left_out() {
 	toy_topics
@@ -134,4 +152,5 @@ bad_input_is_refused() {
 }
 
 run_cases posting_applies cover_has_figures_and_prerequisites unit_of_two_words_keeps_its_columns figures_of_a_set_say_so \
-	merged_dependency_is_left_out merged_patch_is_left_out marked_patch_is_left_out one_patch_alone bad_input_is_refused
+	letter_takes_published_figures merged_dependency_is_left_out merged_patch_is_left_out marked_patch_is_left_out \
+	one_patch_alone bad_input_is_refused
