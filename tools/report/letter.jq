@@ -2,6 +2,7 @@
 # Print, for a cover letter, the rows of a result file whose names start with a match of $pattern.
 
 include "summary";
+include "verdict";
 
 def prose: wrapped(72; "");
 

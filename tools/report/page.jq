@@ -2,6 +2,7 @@
 # Print a result file as one HTML page. $percentiles and $paths are SVG, or empty.
 
 include "summary";
+include "verdict";
 
 def tagged($tag): "<\($tag)>\(@html)</\($tag)>";
 def figure($title; $svg): if $svg == "" then empty else ($title | tagged("h2")), $svg end;

@@ -2,6 +2,7 @@
 # A gnuplot script for the rows whose series are of $kind; nothing if there are none.
 
 include "summary";
+include "verdict";
 
 # gnuplot runs commands that it finds in strings, so a name keeps only plain characters.
 def plain: gsub("[^A-Za-z0-9 ,./%+-]"; "");

@@ -6,7 +6,7 @@
 REGION_START='^<!-- figures: (.*) -->$'
 REGION_END='<!-- end of figures -->'
 
-markdown() { jq -r -L "$JQ_DIR" "include \"markdown\"; $1" "${@:2}"; }
+markdown() { jq -r -L "$JQ_DIR" 'include "markdown"; include "summary"; include "verdict"; '"$1" "${@:2}"; }
 
 # tables_of PAGE: for each table, a line with its file and the variables of "make bench" that make it.
 tables_of() { sed -nE "s/$REGION_START/\\1/p" "$1" | sed -n 's/^table //p'; }

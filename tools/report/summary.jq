@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # What the table, the page, the manual and the letters all say about a result file.
 
+# A program that includes this must include "verdict" after it. jq 1.8 hangs or crashes
+# on a module that only another module includes.
 include "verdict";
 
 def median: sort | if length == 0 then null else (.[(length - 1) / 2 | floor] + .[length / 2 | floor]) / 2 end;
