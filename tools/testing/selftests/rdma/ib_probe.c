@@ -308,11 +308,13 @@ static void events(void)
 {
 	const unsigned int lid = 1 << IBV_EVENT_LID_CHANGE, sm = 1 << IBV_EVENT_SM_CHANGE;
 
-	activate();
-	expect_events(lid | sm | 1 << IBV_EVENT_PORT_ACTIVE);
+	/* First, as the core would also report a change that follows another event. */
+	train();
 	set_pkeys(1, 2);
 	set_pkeys(1, 2);
 	expect_events(1 << IBV_EVENT_PKEY_CHANGE);
+	activate();
+	expect_events(lid | sm | 1 << IBV_EVENT_PORT_ACTIVE);
 	set_port_byte(PI_REREGISTER, 0x80);
 	expect_events(1 << IBV_EVENT_CLIENT_REREGISTER);
 	set_port_byte(PI_SM_LID, 1);

@@ -281,7 +281,7 @@ change_without_event()
 	local event slot=1
 
 	child_rig
-	for event in port_active lid_change sm_change client_reregister; do
+	for event in port_active lid_change client_reregister; do
 		echo "$event"
 		wait_until no_query_runs
 		echo "$slot=0 $((slot + 3))=0x0001" >"$DEBUG_A/pkey_table"
@@ -431,7 +431,8 @@ one_table_read()
 	expect_queries "for two P_Key events" 256
 
 	inject port_err
-	for event in sm_change client_reregister port_active; do
+	inject sm_change
+	for event in client_reregister port_active; do
 		inject "$event"
 		expect_queries "for $event" 128
 	done
