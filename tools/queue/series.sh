@@ -32,7 +32,7 @@ apply_patches() {
 	lab_git init -q "$SCRATCH/am"
 	echo "$REPO/objects" >"$SCRATCH/am/.git/objects/info/alternates"
 	repo_git ls-tree -r "$base" -- .gitattributes "${touched[@]}" | "${git[@]}" update-index --index-info
-	"${git[@]}" commit -q -m start
+	"${git[@]}" commit -q --allow-empty -m start
 	"${git[@]}" reset -q --hard
 	start=$("${git[@]}" rev-parse HEAD)
 	for patch in "${PATCHES[@]}"; do
