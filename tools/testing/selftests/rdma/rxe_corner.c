@@ -232,20 +232,23 @@ static void attach_while_detaching(void)
 }
 
 /*
- * Posting a receive rings no doorbell, so only the task that the move to ERR
- * schedules can flush it. An attempt fails if that task runs before the post.
+ * Posting a receive rings no doorbell, and this one comes after the flush that
+ * the move to ERR causes. An attempt fails if we are held up for seconds.
  */
 static void flush_after_error(void)
 {
 	struct ibv_wc wc;
 
-	for (int attempt = 0; attempt < 10; attempt++) {
+	for (int attempt = 0; attempt < 3; attempt++) {
 		struct ibv_qp *qp = create_qp(IBV_QPT_RC, 4, NULL);
 
 		connect_to(qp, qp);
-		break_qp(qp);
 		post_recv(qp, sge_of(mr, 0, 8));
-		for (int wait = 0; wait < 100; wait++) {
+		break_qp(qp);
+		EXPECT("the first status", next_completion(qp).status, IBV_WC_WR_FLUSH_ERR);
+		usleep(20000);
+		post_recv(qp, sge_of(mr, 0, 8));
+		for (int wait = 0; wait < 400; wait++) {
 			usleep(5000);
 			if (ibv_poll_cq(cq, 1, &wc) != 1)
 				continue;

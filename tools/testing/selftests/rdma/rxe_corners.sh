@@ -17,14 +17,6 @@ fence_after_a_read()
 	"${IN_A[@]}" rxe_corner "$DEV_A" "$GID" fence_after_a_read "$DEV_B"
 }
 
-# No worker can run between the move to ERR and the post.
-flush_after_error()
-{
-	pair_rig
-	confine_workers 1
-	taskset 1 chrt -f 1 "${IN_A[@]}" rxe_corner "$DEV_A" "$GID" flush_after_error
-}
-
 # A page pool would run softirqs from there.
 no_free_with_interrupts_off()
 {
@@ -39,6 +31,6 @@ disruptive "can crash an unpatched kernel"
 run_tests "corner "{last_wqe_once,half_a_message,senseless_response,ack_for_an_atomic} \
 	"corner invalidate_free_window" \
 	"corner "{counters_on_the_wire,qp1_by_another_number,attach_while_detaching} \
-	"corner fence_in_a_retry" fence_after_a_read flush_after_error \
+	"corner "{fence_in_a_retry,flush_after_error} fence_after_a_read \
 	"corner "{bind_in_a_retry,atomic_write_in_a_retry,fence_after_an_atomic_write} \
 	no_free_with_interrupts_off
