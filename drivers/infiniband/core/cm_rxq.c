@@ -34,6 +34,8 @@
 #define CM_RXQ_PORT_MAX		65536
 
 #define CM_RXQ_RESOLVE_MS	1000
+/* After this many failed waits, the sender has repeated a message anyway. */
+#define CM_RXQ_STALE_WAITS	5
 
 struct cm_rxq_peer {
 	struct rb_node node;
@@ -46,7 +48,9 @@ struct cm_rxq_peer {
 	/* These belong to the work item. */
 	struct rdma_dev_addr *resolving;	/* holds its source GID */
 	int resolve_status;
+	unsigned int failures;			/* of waits in a row */
 	unsigned int have_waited;		/* messages at the head */
+	unsigned int ageing;			/* those to drop together next */
 };
 
 static int peer_cmp(const void *key, const struct rb_node *node)
@@ -131,9 +135,26 @@ static bool peer_handle_one(struct cm_rxq_peer *peer)
 		list_add(message, &peer->messages);
 		return false;
 	}
+	peer->ageing -= !!peer->ageing;
 	peer->count--;
 	rxq->count--;
 	return true;
+}
+
+/*
+ * A failed wait costs one message, since the next probe may be answered. Those
+ * that have sat through several go together, so that the queue stays short.
+ */
+static void peer_count_wait(struct cm_rxq_peer *peer)
+{
+	peer->have_waited = 1;
+	if (!peer->resolve_status) {
+		peer->failures = 0;
+		peer->ageing = 0;
+	} else if (peer->failures++ % CM_RXQ_STALE_WAITS == 0) {
+		peer->have_waited = max(peer->ageing, 1U);
+		peer->ageing = peer->count;
+	}
 }
 
 static void peer_work(struct work_struct *work)
@@ -150,9 +171,8 @@ static void peer_work(struct work_struct *work)
 	}
 
 	spin_lock(&rxq->lock);
-	/* One failure answers for all that has queued up meanwhile. */
 	if (waited)
-		peer->have_waited = peer->resolve_status ? peer->count : 1;
+		peer_count_wait(peer);
 
 	while (peer->count) {
 		if (handled++ == CM_RXQ_BATCH && !rxq->stopped) {

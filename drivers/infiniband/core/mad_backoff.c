@@ -3,15 +3,13 @@
  * Early copies of a request, for links that lose packets.
  *
  * During its first timeout a request may be sent up to three more times. It
- * keeps its slot, and the copies come out of its retries. A destination that is
+ * keeps its slot, and all its retries at their usual times. A destination that is
  * only slow should get none, so a copy waits until the destination has been
  * quiet for twice the usual gap between its answers. Even then only one request
  * is copied, and two more for each copy that is answered.
  *
  * Everything here is protected by the agent's lock.
  */
-
-#include <linux/math64.h>
 
 #include "mad_priv.h"
 
@@ -39,7 +37,7 @@ static void first_send(struct ib_mad_send_wr_private *wr)
 {
 	struct ib_mad_dest_backoff *dest = &wr->fc_dest->backoff;
 
-	/* Most retries stay, for an outage that lasts. */
+	/* A client that asks for few retries gets few copies. */
 	wr->backoff.copies_left = min(wr->max_retries / 4, MAX_COPIES);
 	if (wr->backoff.copies_left <= 0 || patience(wr) >= wr->timeout) {
 		wr->backoff.copies_left = 0;
@@ -140,10 +138,6 @@ bool ib_mad_backoff_timer(struct ib_mad_send_wr_private *wr)
 
 	if (left <= 0) {
 		ib_mad_backoff_stop(wr);
-		/* The retries that are left take as long as all would have. */
-		buf->timeout_ms = min_t(u64, INT_MAX,
-					div_u64((u64)buf->timeout_ms * wr->max_retries,
-						wr->retries_left));
 		return false;
 	}
 
@@ -157,7 +151,6 @@ bool ib_mad_backoff_timer(struct ib_mad_send_wr_private *wr)
 	if (!buf->retries)
 		wr->fc_dest->backoff.allowance--;
 	buf->retries++;
-	wr->retries_left--;
 	if (wr->backoff.copies_left == 1)
 		end_copies(wr);
 	else

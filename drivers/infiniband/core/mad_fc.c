@@ -12,11 +12,15 @@
  * out, and then shares the window with the other silent ones. No destination
  * has more than a window outstanding in all.
  *
- * Those extra requests go through two lanes, one for destinations that have
- * answered and one for strangers. A lane has a limit too, but forgets the
- * unanswered requests in it at every tick. So silence delays a lane by a tick,
- * not by a timeout. A request that takes a lane keeps its place in the line for
- * the window, so that it loses nothing if it has to be repeated.
+ * Those extra requests go through lanes: one for the first of a destination that
+ * has answered, one for the first of a stranger, and one for any more. A lane has
+ * a limit too, but forgets the unanswered requests in it at every tick. So silence
+ * delays a lane by a tick, not by a timeout. A request that takes a lane keeps its
+ * place in the line for the window, and so loses nothing if it is repeated.
+ *
+ * The third lane only replaces requests that later ones have overtaken. While
+ * answers come in order, the window is full because the path is slow, and more
+ * requests would overflow its queues.
  *
  * Everything here is protected by the agent's lock.
  */
@@ -42,6 +46,8 @@ void ib_mad_fc_init(struct ib_mad_fc *fc, unsigned int window,
 	fc->next_tick = jiffies;
 	fc->known.limit = DIV_ROUND_UP(window, 2);
 	fc->strangers.limit = DIV_ROUND_UP(window, 4);
+	fc->more.limit = DIV_ROUND_UP(window, 2);
+	INIT_LIST_HEAD(&fc->more.waiting);
 	INIT_LIST_HEAD(&fc->known.waiting);
 	INIT_LIST_HEAD(&fc->strangers.waiting);
 	INIT_LIST_HEAD(&fc->line);
@@ -126,7 +132,15 @@ static struct ib_mad_fc_lane *dest_lane(struct ib_mad_fc *fc,
 {
 	if (dest->extra >= dest->credit || dest->outstanding >= fc->window)
 		return NULL;
+	if (dest->extra)
+		return &fc->more;
 	return dest->answers ? &fc->known : &fc->strangers;
+}
+
+/* Only an answer opens a lane that is closed. */
+static bool lane_is_closed(struct ib_mad_fc *fc, struct ib_mad_fc_lane *lane)
+{
+	return lane == &fc->more && fc->last_sent - fc->last_answered >= fc->window;
 }
 
 /* Keep @dest in line for as long as it has use for a lane. */
@@ -173,6 +187,7 @@ static void tick(struct ib_mad_fc *fc)
 
 	fc->known.used = 0;
 	fc->strangers.used = 0;
+	fc->more.used = 0;
 	fc->epoch++;
 }
 
@@ -203,7 +218,7 @@ bool ib_mad_fc_admit(struct ib_mad_send_wr_private *wr)
 		return true;
 
 	lane = dest ? dest_lane(fc, dest) : NULL;
-	if (!lane)
+	if (!lane || lane_is_closed(fc, lane))
 		return false;
 
 	tick(fc);
@@ -221,7 +236,7 @@ static struct ib_mad_send_wr_private *lane_next(struct ib_mad_fc *fc,
 	struct ib_mad_send_wr_private *wr;
 	struct ib_mad_fc_dest *dest;
 
-	if (list_empty(&lane->waiting))
+	if (list_empty(&lane->waiting) || lane_is_closed(fc, lane))
 		return NULL;
 
 	tick(fc);
@@ -251,7 +266,8 @@ struct ib_mad_send_wr_private *ib_mad_fc_next(struct ib_mad_fc *fc)
 		list_del_init(&wr->fc_place);
 	}
 
-	return lane_next(fc, &fc->known) ?: lane_next(fc, &fc->strangers);
+	return lane_next(fc, &fc->known) ?: lane_next(fc, &fc->strangers) ?:
+	       lane_next(fc, &fc->more);
 }
 
 /* Have the backlog looked at soon, from a context that may call the client. */
@@ -279,6 +295,7 @@ static bool is_outstanding(enum ib_mad_state state)
 
 static void take_slot(struct ib_mad_fc *fc, struct ib_mad_send_wr_private *wr)
 {
+	wr->fc_seq = ++fc->last_sent;
 	if (wr->fc_dest)
 		wr->fc_dest->outstanding++;
 
@@ -395,6 +412,7 @@ void ib_mad_answered(struct ib_mad_send_buf *send_buf)
 	ib_mad_backoff_answered(wr);
 	dest->answers = true;
 	dest->answered_at = jiffies;
+	fc->last_answered = max(fc->last_answered, wr->fc_seq);
 	dest->credit = min(dest->credit + 1, fc->window);
 	dest_line_up(fc, dest);
 }

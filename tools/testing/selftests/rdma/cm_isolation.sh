@@ -80,19 +80,59 @@ neighbour_dies()
 	healthy_peer_connects
 }
 
-# The server waits a second for its neighbour, and then drops all its requests.
-# Waiting for each of them would outlast the deadline.
+# ignore_arp NAMESPACE: until the case ends.
+ignore_arp()
+{
+	ip netns exec "$1" sysctl -q net.ipv4.conf.eth0.arp_ignore=8
+	defer ip netns exec "$1" sysctl -q net.ipv4.conf.eth0.arp_ignore=0
+}
+
+# These DREQs are more than the neighbour's queue holds, and are never repeated.
+exit_behind_cold_neighbour()
+{
+	cm_rig
+	start client "${STORM[@]}" -C 200 --no-qp --hold 1000
+	wait_until grep -q 'holding 200' "$TMP/client.err"
+	slow_probes
+	ignore_arp "$NS_B"
+	ip -n "$NS_A" neigh del "$IP_B" dev eth0
+	kill -KILL "$PID"
+	wait_until eval "[ \$(ids $DEV_A) = 0 ]"
+	pin_neighbours
+	DEADLINE=$((DEADLINE / 3)) wait_until reaches 200 counter "$DEV_B" cm_rx_msgs/dreq
+}
+
+# The server's first probe is lost, which must not cost it all that has queued up.
+lost_probe()
+{
+	local drops=/sys/class/infiniband/$DEV_B/ports/1/cm_rx_drops/unresolved before
+
+	cm_rig
+	first_timeout 0
+	ignore_arp "$NS_A"
+	ip -n "$NS_B" neigh del "$IP_A" dev eth0
+	before=$(<"$drops")
+	start client "${STORM[@]}" -C 30 -w 30 --no-qp --ack-timeout 27
+	wait_until reaches 30 counter "$DEV_B" cm_rx_msgs/req
+	wait_until eval "! file_is $drops $before"
+	ip -n "$NS_B" neigh replace "$IP_A" lladdr "$MAC_A" dev eth0 nud permanent
+	DEADLINE=$((DEADLINE / 3)) wait_until reaches 20 counter "$DEV_A" cm_rx_msgs/rep
+}
+
+# The server waits a few seconds for its neighbour, and then drops all its
+# requests. Waiting a second for each of them would outlast the deadline.
 unresolvable_sender()
 {
 	cm_rig
 	unresolvable_client 100
 	healthy_peer_connects
 	stop "$PID"
-	DEADLINE=$((DEADLINE / 4)) wait_until reaches 100 counter "$DEV_B" cm_rx_drops/unresolved
+	DEADLINE=$((DEADLINE / 2)) wait_until reaches 100 counter "$DEV_B" cm_rx_drops/unresolved
 }
 
 disruptive "can crash an unpatched kernel"
 # cm_populations.sh has these with mock peers.
 slow "dead_peers 6 30 128 134" dead_peer_with_retries
 run_tests "dead_peers 1 140 128 128" "dead_peers 6 30 128 134" \
-	dead_peer_with_retries slow_peer neighbour_dies unresolvable_sender
+	dead_peer_with_retries slow_peer neighbour_dies exit_behind_cold_neighbour lost_probe \
+	unresolvable_sender

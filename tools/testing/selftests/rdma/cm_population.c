@@ -205,7 +205,7 @@ static void handle_event(const struct rdma_ucm_event_resp *event)
 	default:
 		rule(RULE_COMPLETE, event->event == EVENT_UNREACHABLE && is_silent(r->peer), r,
 		     "it ended with event %u, status %d", event->event, (int)event->status);
-		rule(RULE_SENDS, !is_silent(r->peer) || r->sends == MAX_SENDS, r,
+		rule(RULE_SENDS, !is_silent(r->peer) || r->sends - r->copies == MAX_SENDS, r,
 		     "it failed after %d sends", r->sends);
 	}
 	finish(r);
@@ -330,7 +330,7 @@ static long drops(void)
 /* A message is counted when the kernel has finished with it. */
 static void check_counters(long retries, long dropped, int unresolvable)
 {
-	for (int tries = 0; tries < 100; tries++) {
+	for (int tries = 0; tries < 200; tries++) {
 		run_for(100 * MS);
 		if (counter("cm_tx_retries/req") - retries == retries_seen &&
 		    (dropped < 0 || drops() - dropped == unresolvable))

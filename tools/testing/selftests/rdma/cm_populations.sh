@@ -48,6 +48,18 @@ slow_server()
 	population slow:1:200:20
 }
 
+# The queue holds one window and its RTUs, but not a window for each peer.
+slow_link()
+{
+	mock_rig
+	first_timeout 0
+	need_modules sch_netem
+	add_qdisc "$NS_A" root netem rate 1mbit limit 200
+	"${IN_A[@]}" cm_population "$DEV_A" healthy:4:150
+	expect_eq "the number of drops" \
+		"$(tc -n "$NS_A" -s -j qdisc show dev eth0 | jq '.[0].drops')" 0
+}
+
 lost_on_idle_link()
 {
 	population -i lossy:1:1
@@ -60,7 +72,7 @@ many_senders()
 	population unresolvable:200:1 caller:1:4 healthy:1:4
 }
 
-# Its requests are dropped together, not at one a second.
+# Its requests are dropped together after a few seconds, not at one a second.
 one_busy_sender()
 {
 	population unresolvable:1:50 caller:1:4
@@ -137,5 +149,5 @@ seeds()
 disruptive "changes ib_cm's parameters"
 slow burst_beside_dead
 run_tests starve_by_many_dead starve_by_hung_service window_leak slow_server \
-	lost_on_idle_link sixteen_sends many_senders one_busy_sender \
+	slow_link lost_on_idle_link sixteen_sends many_senders one_busy_sender \
 	burst_beside_dead seeds

@@ -63,11 +63,12 @@ tries_as_advertised()
 {
 	rdma_pair
 	pin_neighbours
+	first_timeout 250
 	cm_filter "$NS_B" req match u8 0xa0 0xf8 at 115 match u8 0xa0 0xf8 at 119 \
 		match u8 0xf0 0xf0 at 123 action drop
 	expect_status 1 storm -C 1 -t 200
 	expect_json "$TMP/client" '.failures | map(.cause) == ["unreachable"]'
-	expect_eq "the number of REQs" "$(filtered "$NS_B")" 16
+	expect_eq "the number of REQs, with 3 early copies" "$(filtered "$NS_B")" 19
 }
 
 server_saw_one_request()

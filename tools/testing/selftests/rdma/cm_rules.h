@@ -31,7 +31,7 @@ enum rule {
 	RULE_DUPLICATE,	/* A destination that keeps answering sees no request twice. */
 	RULE_COPIES,	/* Early copies are few, and come inside the first timeout. */
 	RULE_REPEAT,	/* A REQ that is lost on an idle link is repeated within a second. */
-	RULE_SENDS,	/* A request is sent 16 times before it fails. */
+	RULE_SENDS,	/* Early copies aside, a request is sent 16 times before it fails. */
 	RULE_COUNTERS,	/* The counters agree with the wire. */
 	RULE_WORKERS,	/* Unresolvable senders do not get a thread each. */
 	RULE_BLOCKED,	/* A healthy caller does not wait behind unresolvable ones. */
@@ -161,7 +161,7 @@ static inline void check_req(struct request *r, const struct message *m)
 
 	retries_seen++;
 	rule(RULE_COMPLETE, !memcmp(m->mad, r->req.mad, MAD_LEN), r, "a retry has other bytes");
-	rule(RULE_SENDS, r->sends <= MAX_SENDS, r, "it was sent %d times", r->sends);
+	rule(RULE_SENDS, r->sends - r->copies <= MAX_SENDS, r, "it was sent %d times", r->sends);
 	rule(RULE_DUPLICATE, !answers(r->peer) || (r->peer->kind == LOSSY && !r->due), r,
 	     "it came again after %lld ms", (m->time - r->req.time) / MS);
 	if (plan.idle && r->sends == 2)
