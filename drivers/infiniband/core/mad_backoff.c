@@ -3,17 +3,20 @@
  * Early copies of a request, for links that lose packets.
  *
  * During its first timeout a request may be sent up to three more times. It
- * keeps its slot, and all its retries at their usual times. A destination that is
- * only slow should get none, so a copy waits until the destination has been
- * quiet for twice the usual gap between its answers. Even then only one request
- * is copied, and two more for each copy that is answered.
+ * keeps its slot, and all its usual retries. A destination that is only slow
+ * should get none, so a copy waits until the destination has been quiet for
+ * twice the usual gap between its answers. Even then only one request is
+ * copied, and two more for each copy that is answered.
  *
  * Everything here is protected by the agent's lock.
  */
 
+#include <linux/random.h>
+
 #include "mad_priv.h"
 
 #define MAX_COPIES	3
+#define MAX_SPREAD	(2 * HZ)
 
 static bool is_oldest(struct ib_mad_send_wr_private *wr)
 {
@@ -53,14 +56,31 @@ static void first_send(struct ib_mad_send_wr_private *wr)
 	wr->timeout = patience(wr);
 }
 
+/*
+ * A destination that answers some requests and drops others has a full backlog.
+ * Retries that all come together would overflow it again, so part them, once.
+ */
+static void spread_retries(struct ib_mad_send_wr_private *wr)
+{
+	u32 range = min_t(unsigned long, wr->timeout / 2, MAX_SPREAD);
+
+	if (wr->backoff.spread || !wr->fc_dest->answers)
+		return;
+	wr->backoff.spread = true;
+	wr->timeout += get_random_u32_inclusive(0, range);
+}
+
 /* @wr, which has a destination, goes from its present state to @state. */
 void ib_mad_backoff_move(struct ib_mad_send_wr_private *wr,
 			 enum ib_mad_state state)
 {
 	if (state == IB_MAD_STATE_SEND_START) {
-		if (wr->send_buf.first_timeout_ms && !wr->backoff.early &&
-		    wr->retries_left == wr->max_retries)
+		if (!wr->send_buf.first_timeout_ms || wr->backoff.early)
+			return;
+		if (wr->retries_left == wr->max_retries)
 			first_send(wr);
+		else
+			spread_retries(wr);
 	} else if (state != IB_MAD_STATE_WAIT_RESP) {
 		ib_mad_backoff_stop(wr);
 	}
@@ -73,9 +93,10 @@ void ib_mad_backoff_stop(struct ib_mad_send_wr_private *wr)
 	wr->backoff.early = false;
 }
 
-/* Call this before the destination's answered_at moves on. */
+/* Call this before answered_at and last_answered move on. */
 void ib_mad_backoff_answered(struct ib_mad_send_wr_private *wr)
 {
+	struct ib_mad_fc *fc = &wr->mad_agent_priv->fc;
 	struct ib_mad_fc_dest *dest = wr->fc_dest;
 	struct ib_mad_dest_backoff *backoff = &dest->backoff;
 	unsigned long gap;
@@ -91,6 +112,8 @@ void ib_mad_backoff_answered(struct ib_mad_send_wr_private *wr)
 	if (wr->state != IB_MAD_STATE_QUEUED)
 		backoff->gap = max(gap, backoff->gap - DIV_ROUND_UP(backoff->gap, 4));
 
+	if (wr->fc_seq > fc->last_answered)
+		fc->progress_at = jiffies;
 	if (wr->backoff.copies_left && is_oldest(wr))
 		backoff->oldest_answered_at = jiffies;
 	if (wr->send_buf.retries && !wr->backoff.arrived)
@@ -102,6 +125,7 @@ void ib_mad_backoff_answered(struct ib_mad_send_wr_private *wr)
 /* Return: the jiffies until @wr may be copied, or 0 if that is now. */
 static unsigned long copy_delay(struct ib_mad_send_wr_private *wr)
 {
+	struct ib_mad_fc *fc = &wr->mad_agent_priv->fc;
 	struct ib_mad_fc_dest *dest = wr->fc_dest;
 	unsigned long quiet = jiffies - wr->sent_at;
 	unsigned long needed = patience(wr);
@@ -111,6 +135,9 @@ static unsigned long copy_delay(struct ib_mad_send_wr_private *wr)
 		quiet = min(quiet, jiffies - (is_oldest(wr) ?
 					      dest->backoff.oldest_answered_at :
 					      dest->answered_at));
+	/* On a slow link it is behind other destinations' requests too. */
+	if (fc->last_answered && wr->fc_seq > fc->last_answered)
+		quiet = min(quiet, jiffies - fc->progress_at);
 	if (quiet < needed)
 		return needed - quiet;
 
@@ -118,7 +145,7 @@ static unsigned long copy_delay(struct ib_mad_send_wr_private *wr)
 		return needed;
 
 	/* Its answer may be here already. */
-	if (ib_mad_fc_unread(&wr->mad_agent_priv->fc))
+	if (ib_mad_fc_unread(fc))
 		return DIV_ROUND_UP(needed, 4);
 	return 0;
 }

@@ -39,6 +39,14 @@ backlog_overflows()
 	reaches 1 counter "$DEV_B" cm_rx_drops/backlog || fail "no drop was counted"
 }
 
+# Retries that came all together would get two through in each of 16 rounds.
+small_backlog()
+{
+	retry_rig --backlog 1 --delay 200
+	first_timeout 250
+	good_storm -C 45 -w 45 --no-qp -t 100
+}
+
 can_be_switched_off()
 {
 	retry_rig
@@ -125,7 +133,7 @@ disruptive "changes ib_cm's parameters"
 # cm_populations.sh counts the tries without waiting for them.
 slow "survives_loss 1" tries_as_advertised
 run_tests "lost "{"req NS_B","rep NS_A","rtu NS_B","dreq NS_B","drep NS_A"} \
-	backlog_overflows can_be_switched_off mra_ends_the_copies \
+	backlog_overflows small_backlog can_be_switched_off mra_ends_the_copies \
 	early_mra_does_not_prolong lost_rej_is_repeated \
 	"late_req "{"rej --reject",drep} \
 	"survives_loss "{1,5} tries_as_advertised
