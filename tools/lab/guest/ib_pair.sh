@@ -5,7 +5,7 @@
 # shellcheck source=/dev/null
 . /opt/tests/rdma/ib_lib.sh
 # shellcheck source=/dev/null
-. /opt/tests/rdma/ib_programs.sh
+. /opt/tests/rdma/ib_programs_lib.sh
 # shellcheck source=tools/lab/guest/meet.sh
 . /lab/meet.sh
 

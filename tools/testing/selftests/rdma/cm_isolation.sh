@@ -6,11 +6,6 @@
 
 . "$(dirname "$0")/cm_lib.sh"
 
-healthy_peer_connects()
-{
-	good_storm -C 8 -M 64 -t $((DEADLINE / 4))
-}
-
 requests_sent()
 {
 	"${IN_A[@]}" tc -s filter show dev eth0 egress |
@@ -66,42 +61,6 @@ slow_peer()
 	healthy_peer_connects
 }
 
-# Retries to it pile up in the neighbour's queue, where rxe still owns them.
-neighbour_dies()
-{
-	local before
-
-	cm_rig
-	slow_probes
-	dead_peer $IP_DEAD 100
-	ip -n "$NS_A" neigh del $IP_DEAD dev eth0
-	before=$(counter "$DEV_A" hw_counters/sent_pkts)
-	wait_until reaches $((before + 65)) counter "$DEV_A" hw_counters/sent_pkts
-	healthy_peer_connects
-}
-
-# ignore_arp NAMESPACE: until the case ends.
-ignore_arp()
-{
-	ip netns exec "$1" sysctl -q net.ipv4.conf.eth0.arp_ignore=8
-	defer ip netns exec "$1" sysctl -q net.ipv4.conf.eth0.arp_ignore=0
-}
-
-# These DREQs are more than the neighbour's queue holds, and are never repeated.
-exit_behind_cold_neighbour()
-{
-	cm_rig
-	start client "${STORM[@]}" -C 200 --no-qp --hold 1000
-	wait_until grep -q 'holding 200' "$TMP/client.err"
-	slow_probes
-	ignore_arp "$NS_B"
-	ip -n "$NS_A" neigh del "$IP_B" dev eth0
-	kill -KILL "$PID"
-	wait_until eval "[ \$(ids $DEV_A) = 0 ]"
-	pin_neighbours
-	DEADLINE=$((DEADLINE / 3)) wait_until reaches 200 counter "$DEV_B" cm_rx_msgs/dreq
-}
-
 # The server's first probe is lost, which must not cost it all that has queued up.
 lost_probe()
 {
@@ -134,5 +93,4 @@ disruptive "can crash an unpatched kernel"
 # cm_populations.sh has these with mock peers.
 slow "dead_peers 6 30 128 134" dead_peer_with_retries
 run_tests "dead_peers 1 140 128 128" "dead_peers 6 30 128 134" \
-	dead_peer_with_retries slow_peer neighbour_dies exit_behind_cold_neighbour lost_probe \
-	unresolvable_sender
+	dead_peer_with_retries slow_peer lost_probe unresolvable_sender

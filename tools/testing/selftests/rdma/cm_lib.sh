@@ -157,3 +157,15 @@ flap()
 	wait_until port_is_active "$DEV_A"
 	wait_until port_is_active "$DEV_B"
 }
+
+healthy_peer_connects()
+{
+	good_storm -C 8 -M 64 -t $((DEADLINE / 4))
+}
+
+# ignore_arp NAMESPACE: until the case ends.
+ignore_arp()
+{
+	ip netns exec "$1" sysctl -q net.ipv4.conf.eth0.arp_ignore=8
+	defer ip netns exec "$1" sysctl -q net.ipv4.conf.eth0.arp_ignore=0
+}

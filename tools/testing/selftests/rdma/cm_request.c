@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * cm_request CASE
- *
  * Corners in the life of one connection request, against a mock peer.
+ * cm_requests.sh sets the link up.
  */
 
 #define _GNU_SOURCE
@@ -18,7 +17,6 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include "../kselftest.h"
 #include "cm_mock.h"
 #include "cm_ucma.h"
 #include "expect.h"
@@ -33,6 +31,24 @@
 
 static uint32_t listener;
 static int channel;
+
+FIXTURE(request) {
+};
+
+FIXTURE_SETUP(request)
+{
+	running_case = _metadata;
+	/* Reading a page of the program in mid-run would hold up the mock. */
+	ASSERT_EQ(0, mlockall(MCL_CURRENT));
+	mock_open();
+	channel = ucma_open();
+	listener = ucma_listen(channel, 1, HOST_ADDR, PORT);
+}
+
+/* Each case is a process, whose exit frees everything. */
+FIXTURE_TEARDOWN(request)
+{
+}
 
 static void await(int fd, const char *what)
 {
@@ -127,12 +143,12 @@ static void reuse_id(bool reject)
 	}
 }
 
-static void reused_id_after_reject(void)
+TEST_F(request, reused_id_after_reject)
 {
 	reuse_id(true);
 }
 
-static void reused_id_after_close(void)
+TEST_F(request, reused_id_after_close)
 {
 	reuse_id(false);
 }
@@ -151,12 +167,12 @@ static void send_copy(bool reject)
 	serve(&next, false);
 }
 
-static void copy_after_reject(void)
+TEST_F(request, copy_after_reject)
 {
 	send_copy(true);
 }
 
-static void copy_after_close(void)
+TEST_F(request, copy_after_close)
 {
 	send_copy(false);
 }
@@ -173,7 +189,7 @@ static void migrate(const struct message *req)
 	close(old);
 }
 
-static void migrate_and_accept(void)
+TEST_F(request, migrate_and_accept)
 {
 	struct message req = new_req(PEER, 100, PORT);
 
@@ -181,7 +197,7 @@ static void migrate_and_accept(void)
 	establish(channel, next_request(channel, &req), &req);
 }
 
-static void migrate_and_destroy(void)
+TEST_F(request, migrate_and_destroy)
 {
 	struct message req = new_req(PEER, 100, PORT), rej;
 	int64_t destroyed;
@@ -195,7 +211,7 @@ static void migrate_and_destroy(void)
 	EXPECT("whether the request outlived the old channel", rej.time >= destroyed, true);
 }
 
-static void destroy_unread(void)
+TEST_F(request, destroy_unread)
 {
 	struct message req = new_req(PEER, 100, PORT);
 	uint32_t id = ucma_create(channel, 1);
@@ -216,7 +232,7 @@ static void destroy_unread(void)
 }
 
 /* Requests wait for their sender's neighbour entry, and keep their order. */
-static void late_neighbour(void)
+TEST_F(request, late_neighbour)
 {
 	const uint32_t peer = ON_LINK_NET + 1;
 	struct message reqs[5];
@@ -232,7 +248,7 @@ static void late_neighbour(void)
 }
 
 /* A sender that gives up knows no ID of the listener's, so it names its own. */
-static void timeout_rej(void)
+TEST_F(request, timeout_rej)
 {
 	uint32_t ids[8];
 
@@ -343,7 +359,7 @@ static void race_send_error(int policy)
 }
 
 /* This is for KASAN. The scheduler decides whether the destroy gets ahead. */
-static void destroy_at_send_error(void)
+TEST_F(request, destroy_at_send_error)
 {
 	cpu_set_t cpus;
 
@@ -354,37 +370,4 @@ static void destroy_at_send_error(void)
 	race_send_error(SCHED_FIFO);
 }
 
-#define CASE(name)	{ #name, name }
-
-static const struct {
-	const char *name;
-	void (*run)(void);
-} cases[] = {
-	CASE(reused_id_after_reject),
-	CASE(reused_id_after_close),
-	CASE(copy_after_reject),
-	CASE(copy_after_close),
-	CASE(migrate_and_accept),
-	CASE(migrate_and_destroy),
-	CASE(destroy_unread),
-	CASE(late_neighbour),
-	CASE(timeout_rej),
-	CASE(destroy_at_send_error),
-};
-
-int main(int argc, char **argv)
-{
-	for (int i = 0; argc == 2 && i < ARRAY_SIZE(cases); i++) {
-		if (strcmp(argv[1], cases[i].name))
-			continue;
-		/* Reading a page of the program in mid-run would hold up the mock. */
-		if (mlockall(MCL_CURRENT))
-			err(2, "mlockall");
-		mock_open();
-		channel = ucma_open();
-		listener = ucma_listen(channel, 1, HOST_ADDR, PORT);
-		cases[i].run();
-		return 0;
-	}
-	errx(2, "usage: cm_request CASE");
-}
+TEST_HARNESS_MAIN

@@ -9,13 +9,9 @@
 # request CASE [FIRST_TIMEOUT_MS]
 request()
 {
-	local status=0
-
 	mock_rig
 	first_timeout "${2:-250}"
-	"${IN_A[@]}" cm_request "$1" 2>"$TMP/error" || status=$?
-	[ "$status" != "$KSFT_SKIP" ] || skip "$(<"$TMP/error")"
-	[ "$status" = 0 ] || fail "status $status: $(<"$TMP/error")"
+	harness "${IN_A[@]}" cm_request -r "request.$1"
 }
 
 disruptive "can crash an unpatched kernel"

@@ -5,7 +5,7 @@
 # on two software InfiniBand HCAs.
 
 . "$(dirname "$0")/ib_lib.sh"
-. "$(dirname "$0")/ib_programs.sh"
+. "$(dirname "$0")/ib_programs_lib.sh"
 
 # build_rig srq|no_srq
 build_rig()

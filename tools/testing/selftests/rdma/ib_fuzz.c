@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * ib_fuzz DEVICE CABLE SEED COUNT
- *
  * Send a software HCA mutations of valid frames. It must keep answering, and
- * must not write outside the memory that it was given.
+ * must not write outside the memory that it was given. ib_input.sh sets
+ * DEVICE, CABLE, SEED and FUZZ_FRAMES.
  */
 
 #define _GNU_SOURCE
@@ -161,15 +160,18 @@ static void batch(void)
 		EXPECT("a guard byte", memory[i] | memory[GUARD + REGION + i], 0);
 }
 
-int main(int argc, char **argv)
+/* A run can have any number of frames. */
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT	(7 * 24 * 3600)
+
+TEST(mutations)
 {
 	long left;
 	int i;
 
-	if (argc != 5)
-		errx(2, "usage: ib_fuzz DEVICE CABLE SEED COUNT");
-	peer_open(argv[1], argv[2]);
-	srandom(atol(argv[3]));
+	running_case = _metadata;
+	peer_open(setting("DEVICE"), setting("CABLE"));
+	srandom(atol(setting("SEED")));
 
 	mr = register_buffer(memory + GUARD, REGION);
 	ud = create_qp(IBV_QPT_UD, 4, NULL);
@@ -177,7 +179,8 @@ int main(int argc, char **argv)
 	for (i = 0; i < 8; i++)
 		connected[i] = create_qp(i < 6 ? IBV_QPT_RC : IBV_QPT_UC, 4, NULL);
 
-	for (left = atol(argv[4]); left > 0; left -= BATCH)
+	for (left = atol(setting("FUZZ_FRAMES")); left > 0; left -= BATCH)
 		batch();
-	return 0;
 }
+
+TEST_HARNESS_MAIN

@@ -22,7 +22,8 @@ int main(int argc, char **argv)
 		errx(2, "usage: ib_hold_mrs DEVICE SPARE");
 	open_device(argv[1]);
 	spare = atoi(argv[2]);
-	EXPECT("querying the device", ibv_query_device(pd->context, &attr), 0);
+	if (ibv_query_device(pd->context, &attr))
+		errx(1, "cannot query the device");
 	mrs = calloc(attr.max_mr + 1, sizeof(*mrs));
 	if (!mrs)
 		err(1, "memory");
@@ -35,7 +36,8 @@ int main(int argc, char **argv)
 	if (count > attr.max_mr || count < spare)
 		errx(1, "got %d MRs of a device that has %d", count, attr.max_mr);
 	while (spare-- > 0)
-		EXPECT("giving one back", ibv_dereg_mr(mrs[spare]), 0);
+		if (ibv_dereg_mr(mrs[spare]))
+			errx(1, "cannot give an MR back");
 
 	printf("%d\n", count);
 	fflush(stdout);

@@ -11,7 +11,7 @@ frames_and_smps()
 	need_programs ib_probe
 	new_devices_get pkey_table_len 40
 	lone_port
-	ib_probe "$HCA_A" "$CABLE_B"
+	DEVICE=$HCA_A CABLE=$CABLE_B harness ib_probe
 }
 
 mutations()
@@ -21,7 +21,7 @@ mutations()
 	need_programs ib_fuzz
 	lone_port
 	echo "seed ${SEED:=1}, ${FUZZ_FRAMES:=4000} frames"
-	ib_fuzz "$HCA_A" "$CABLE_B" "$SEED" "$FUZZ_FRAMES"
+	DEVICE=$HCA_A CABLE=$CABLE_B SEED=$SEED FUZZ_FRAMES=$FUZZ_FRAMES harness ib_fuzz
 
 	# They got to every check, and past them all.
 	for counter in bad_{frame,icrc,address,transport,mad} rdma_recvs; do

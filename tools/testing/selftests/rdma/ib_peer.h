@@ -11,6 +11,7 @@
 #include <sched.h>
 #include <stdio.h>
 
+#include "expect.h"
 #include "verbs.h"
 #include "wire.h"
 #include "ib_frame.h"

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * ib_probe DEVICE CABLE
- *
  * From the far end of its cable, check what a software HCA does with each kind
  * of good and bad frame and SMP. The device must be new, with 40 P_Keys.
+ * ib_input.sh sets DEVICE and CABLE.
  */
 
 #define _GNU_SOURCE
@@ -327,11 +326,11 @@ static void events(void)
 	expect_events(lid | sm | 1 << IBV_EVENT_PORT_ACTIVE);
 }
 
-int main(int argc, char **argv)
+/* Each step starts from the state in which the one before has left the port. */
+TEST(frames_and_smps)
 {
-	if (argc != 3)
-		errx(2, "usage: ib_probe DEVICE CABLE");
-	peer_open(argv[1], argv[2]);
+	running_case = _metadata;
+	peer_open(setting("DEVICE"), setting("CABLE"));
 	mr = register_buffer(buffer, sizeof(buffer));
 	ud = create_qp(IBV_QPT_UD, 4, NULL);
 	rc = create_qp(IBV_QPT_RC, 4, NULL);
@@ -344,5 +343,6 @@ int main(int argc, char **argv)
 	bad_smps();
 	management_key();
 	partitions();
-	return 0;
 }
+
+TEST_HARNESS_MAIN

@@ -117,6 +117,16 @@ expect_status()
 	expect_eq "the status of '$*'" "$status" "$want"
 }
 
+# harness COMMAND...: it runs one test of kselftest_harness.h, which decides the case.
+harness()
+{
+	local output
+
+	output=$("$@" 2>&1) || fail "$output"
+	[[ ! $output =~ \#\ SKIP\ ([^$'\n']*) ]] || skip "${BASH_REMATCH[1]}"
+	[[ $output == *' pass:1 '* ]] || fail "$output"
+}
+
 # pause SECONDS: a builtin, as a fork is slow under emulation.
 exec {NEVER_READY}<> <(:)
 pause()
@@ -124,6 +134,7 @@ pause()
 	read -rt "$1" -u "$NEVER_READY" || true
 }
 
+# Unlike slowwait of net/lib.sh, this does not fork three times for each try.
 wait_until()
 {
 	local end=$((SECONDS + DEADLINE))

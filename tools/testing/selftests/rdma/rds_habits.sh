@@ -152,10 +152,10 @@ dead_device()
 	pins=$(pinned)
 	rig_with max_mr=$MAX_MR
 	set_switch hold_completions 0
-	start probe rds_probe "$RDS_A" "$RDS_B" dead_device "$HOLD"
+	start probe rds_probe "$RDS_A" "$RDS_B" dead_device "echo \$PPID >$TMP/pid; $HOLD"
 	owner=$PID
 	wait_until file_is "$RXE_DEBUG/hold_completions" '[1Y]'
-	wait_until grep -q rds_ib_ "/proc/$owner/stack"
+	wait_until grep -q rds_ib_ "/proc/$(<"$TMP/pid")/stack"
 	start removal rdma link del "$HCA_A"
 	finishes removal "$PID"
 	finishes probe "$owner"

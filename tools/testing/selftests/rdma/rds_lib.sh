@@ -58,9 +58,9 @@ rds_rig()
 	[ "$LINK" = rxe ] || { need_rxe_ib; need_modules ib_ipoib; }
 	add_cable
 	offer "$2"
-	add_hca "$HCA_A" "$CABLE_A" "$LINK"
+	add_device "$HCA_A" "$CABLE_A" "$LINK"
 	offer "${3:-$2}"
-	add_hca "$HCA_B" "$CABLE_B" "$LINK"
+	add_device "$HCA_B" "$CABLE_B" "$LINK"
 	if [ "$LINK" = rxe_ib ]; then
 		wait_until port_is "$PORT_B" INIT
 		start_sm
@@ -106,6 +106,13 @@ flap_cable()
 	ip link set "$CABLE_A" up
 	[ "$LINK" = rxe ] || { wait_until port_is "$PORT_A" INIT; sweep; }
 	address_ends
+}
+
+# rds_probe OWNER_ADDRESS PEER_ADDRESS CASE [COMMAND [COMMAND]]: see rds_probe.c.
+rds_probe()
+{
+	OWNER=$1 PEER=$2 COMMAND1=${4:-false} COMMAND2=${5:-false} \
+		harness "$RDMA_TESTS/rds_probe" -r "probe.$3"
 }
 
 # finishes NAME PID

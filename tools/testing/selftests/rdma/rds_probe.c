@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * rds_probe OWNER_ADDRESS PEER_ADDRESS CASE [COMMAND...]
- *
  * One socket owns memory and another uses it, while a pair of bystanders shares
- * their connection. Some cases run the commands at certain points.
+ * their connection. rds_lib.sh sets the addresses OWNER and PEER, and the
+ * commands COMMAND1 and COMMAND2 that some cases run at certain points.
  */
 
 #include <stdlib.h>
@@ -24,17 +23,36 @@ struct end {
 
 static struct end owner, peer, bystanders[2];
 static uint8_t *memory, *local;
-static char **commands;
 
 static struct end open_end(const char *host, unsigned int port)
 {
 	return (struct end) { open_socket(host, port, 40), parse_address(host, port) };
 }
 
+FIXTURE(probe) {
+};
+
+FIXTURE_SETUP(probe)
+{
+	running_case = _metadata;
+	owner = open_end(setting("OWNER"), 5000);
+	peer = open_end(setting("PEER"), 5000);
+	bystanders[0] = open_end(setting("OWNER"), 5001);
+	bystanders[1] = open_end(setting("PEER"), 5001);
+	memory = mmap(NULL, 3 * MIB, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	local = memory + 2 * MIB;
+}
+
+/* Each case is a process, whose exit frees everything. */
+FIXTURE_TEARDOWN(probe)
+{
+}
+
 static void run_command(void)
 {
-	if (!*commands || system(*commands++))
-		errx(1, "a command is missing or has failed");
+	static int done;
+
+	EXPECT("the command's status", system(setting(done++ ? "COMMAND2" : "COMMAND1")), 0);
 }
 
 static void take_message(struct end *end)
@@ -128,7 +146,7 @@ static bool writable(rds_rdma_cookie_t cookie, size_t offset)
 	return !status;
 }
 
-static void stale_key(void)
+TEST_F(probe, stale_key)
 {
 	rds_rdma_cookie_t cookie = share(PAGE), next;
 	struct rds_rdma_args args = write_args(cookie, 0, RDS_RDMA_NOTIFY_ME);
@@ -146,7 +164,7 @@ static void stale_key(void)
 }
 
 /* A bad key breaks the connection while the owner holds a region. */
-static void reconnect(void)
+TEST_F(probe, reconnect)
 {
 	rds_rdma_cookie_t cookie = share(PAGE);
 	long resets = counter("conn_reset");
@@ -158,7 +176,7 @@ static void reconnect(void)
 	EXPECT("the freed key", writable(cookie, 0), false);
 }
 
-static void atomics(void)
+TEST_F(probe, atomics)
 {
 	struct rds_atomic_args args = {
 		.cookie = share(PAGE), .local_addr = (uintptr_t)local, .flags = RDS_RDMA_NOTIFY_ME,
@@ -191,7 +209,7 @@ static void atomics(void)
 	EXPECT("the word", *word, 7);
 }
 
-static void bad_arguments(void)
+TEST_F(probe, bad_arguments)
 {
 	rds_rdma_cookie_t good = share(PAGE), cookie = good ^ 0x80;
 	struct rds_rdma_args args = write_args(good, 0, 0);
@@ -218,7 +236,7 @@ static void bad_arguments(void)
 }
 
 /* Needs rds_ib_mr_1m_pool_size=8. */
-static void exhausted_pool(void)
+TEST_F(probe, exhausted_pool)
 {
 	rds_rdma_cookie_t cookies[9];
 	int i;
@@ -232,7 +250,7 @@ static void exhausted_pool(void)
 }
 
 /* No connection is ever made, so there is no data QP to post on. */
-static void batches(void)
+TEST_F(probe, batches)
 {
 	long waits = counter(BATCHES), regions = counter("ib_rdma_mr_inv");
 	static rds_rdma_cookie_t cookies[600];
@@ -261,7 +279,7 @@ static int cycle(size_t length, uint64_t flags)
 	       free_mr(owner.sock, cookie, flags);
 }
 
-static void one_region(void)
+TEST_F(probe, one_region)
 {
 	EXPECT("registering", cycle(PAGE, RDS_RDMA_INVALIDATE), 0);
 }
@@ -274,18 +292,18 @@ static void recycle(size_t length)
 			err(1, "registration %d of %zu bytes", i, length);
 }
 
-static void recycle_small(void)
+TEST_F(probe, recycle_small)
 {
 	recycle(PAGE);
 }
 
-static void recycle_large(void)
+TEST_F(probe, recycle_large)
 {
 	recycle(4 * PAGE);
 }
 
 /* In these two, the commands stop the device's completions and start them again. */
-static void dead_invalidation(void)
+TEST_F(probe, dead_invalidation)
 {
 	rds_rdma_cookie_t cookie = share(PAGE);
 
@@ -296,7 +314,7 @@ static void dead_invalidation(void)
 	EXPECT("a new key", writable(share(PAGE), 0), true);
 }
 
-static void dead_registration(void)
+TEST_F(probe, dead_registration)
 {
 	rds_rdma_cookie_t cookie = share(PAGE);
 
@@ -308,7 +326,7 @@ static void dead_registration(void)
 }
 
 /* The command stops the device's completions, and then the device is removed. */
-static void dead_device(void)
+TEST_F(probe, dead_device)
 {
 	share(PAGE);
 	run_command();
@@ -316,7 +334,7 @@ static void dead_device(void)
 }
 
 /* The commands remove the owner's device, and add it again. */
-static void removal(void)
+TEST_F(probe, removal)
 {
 	rds_rdma_cookie_t cookie = share(MIB);
 
@@ -331,7 +349,7 @@ static void removal(void)
 }
 
 /* A silent write is not signaled, so it is still in the ring when the command runs. */
-static void silent_write(void)
+TEST_F(probe, silent_write)
 {
 	struct rds_rdma_args args = write_args(share(PAGE), 0, RDS_RDMA_SILENT);
 
@@ -345,36 +363,4 @@ static void silent_write(void)
 	run_command();
 }
 
-int main(int argc, char **argv)
-{
-	static const struct {
-		const char *name;
-		void (*run)(void);
-	} cases[] = {
-		{ "stale_key", stale_key }, { "reconnect", reconnect }, { "atomics", atomics },
-		{ "bad_arguments", bad_arguments }, { "exhausted_pool", exhausted_pool },
-		{ "batches", batches }, { "removal", removal }, { "silent_write", silent_write },
-		{ "one_region", one_region }, { "recycle_small", recycle_small },
-		{ "recycle_large", recycle_large }, { "dead_device", dead_device },
-		{ "dead_invalidation", dead_invalidation },
-		{ "dead_registration", dead_registration },
-	};
-
-	if (argc < 4)
-		errx(2, "usage: rds_probe OWNER_ADDRESS PEER_ADDRESS CASE [COMMAND...]");
-	owner = open_end(argv[1], 5000);
-	peer = open_end(argv[2], 5000);
-	bystanders[0] = open_end(argv[1], 5001);
-	bystanders[1] = open_end(argv[2], 5001);
-	commands = argv + 4;
-	memory = mmap(NULL, 3 * MIB, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	local = memory + 2 * MIB;
-
-	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
-		if (!strcmp(argv[3], cases[i].name)) {
-			cases[i].run();
-			return 0;
-		}
-	}
-	errx(2, "no case %s", argv[3]);
-}
+TEST_HARNESS_MAIN

@@ -12,7 +12,7 @@
 #include <netinet/ether.h>
 #include <sys/ioctl.h>
 
-#include "../kselftest_harness.h"
+#include "expect.h"
 #include "roce_peer.h"
 #include "verbs.h"
 
@@ -32,20 +32,12 @@ FIXTURE(rxe) {
 	bool flush;			/* whether the library can post one */
 };
 
-static const char *setting(const char *name)
-{
-	const char *value = getenv(name);
-
-	if (!value)
-		errx(KSFT_SKIP, "%s is not set; run rxe_peer.sh", name);
-	return value;
-}
-
 FIXTURE_SETUP(rxe)
 {
 	struct peer *peer = &self->peer;
 	union ibv_gid gid;
 
+	running_case = _metadata;
 	open_device(setting("DEVICE"));
 	self->mr = ibv_reg_mr(pd, buffer, sizeof(buffer),
 			      IBV_ACCESS_LOCAL_WRITE | REMOTE_ACCESS | ACCESS_FLUSH_GLOBAL);

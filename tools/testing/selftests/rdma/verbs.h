@@ -13,8 +13,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "expect.h"
-
 #define REMOTE_ACCESS	(IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | \
 			 IBV_ACCESS_REMOTE_ATOMIC)
 

@@ -64,14 +64,11 @@ confine_workers()
 	set_file /sys/devices/virtual/workqueue/cpumask "$1"
 }
 
-# harness COMMAND...: it runs one test of kselftest_harness.h, which decides the case.
-harness()
+# corner PROGRAM CASE: for the programs that use corner.h.
+corner()
 {
-	local output
-
-	output=$("$@" 2>&1) || fail "$output"
-	[[ ! $output =~ \#\ SKIP\ ([^$'\n']*) ]] || skip "${BASH_REMATCH[1]}"
-	[[ $output == *' pass:1 '* ]] || fail "$output"
+	pair_rig
+	DEVICE=$DEV_A GID=$GID PEER_DEVICE=$DEV_B harness "${IN_A[@]}" "$1" -r "corner.$2"
 }
 
 # Commands on standard input; the packets go to $TMP/wire, as one array.
