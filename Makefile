@@ -29,7 +29,7 @@ takes.apply := SET TOPIC $(vars.base)
 takes.deb := SET TOPIC HOST_CONFIG KERNEL OUT $(vars.series)
 takes.rpm := $(takes.deb)
 takes.install := PREFIX DESTDIR $(takes.tools)
-takes.mail := TOPIC PATCH VERSION RESULT OUT $(vars.base)
+takes.mail := TOPIC PATCH SELFTESTS VERSION RESULT OUT $(vars.base)
 takes.tree := TREE $(vars.base)
 takes.export := TREE FORCE
 takes.check := $(vars.base)
@@ -64,7 +64,7 @@ Use the series
   make apply LINUX=dir      commit what your clone of Linux 7.3 or later lacks of it
   make deb, make rpm        a test kernel and the tools   HOST_CONFIG=file|lab KERNEL=stock
   make install      the host tools and man pages          PREFIX=/usr/local SELFTESTS=1
-  make mail TOPIC=name LINUX=dir   write a posting        PATCH=1 VERSION=2 RESULT=file
+  make mail TOPIC=name LINUX=dir   write a posting        PATCH=1 SELFTESTS=0 VERSION=2
 
 Change the series
   make tree         a kernel git tree with the series, in linux/      TREE=dir

@@ -29,13 +29,14 @@ measure() {
 }
 
 count_hca_patches() {
-	local PATCHES=() topics
+	local PATCHES=() topics patch count=0
 	if [ -n "$on_hca" ]; then
 		topics=$(needed "$HCA_TOPIC")
 		# shellcheck disable=SC2086 # one word each
 		patches_of $topics
 	fi
-	echo ${#PATCHES[@]}
+	for patch in "${PATCHES[@]}"; do is_test "$patch" || count=$((count + 1)); done
+	echo $count
 }
 
 describe_kernel() {

@@ -97,7 +97,7 @@ check_lts() {
 	step "Fetching Linux $LTS_SERIES" fetch_lts
 	lab_git init -q "$SCRATCH/lts"
 	for patch in "${PATCHES[@]}"; do
-		grep -qx 'Status: fixes' "${patch%/*}/cover.txt" || continue
+		if ! grep -qx 'Status: fixes' "${patch%/*}/cover.txt" || is_test "$patch"; then continue; fi
 		lab_git -C "$SCRATCH/lts" apply "$patch" 2>/dev/null || echo "${patch#"$TOP"/patches/}"
 	done >"$SCRATCH/list"
 	diff -u --label "${list#"$TOP"/}" --label now <(grep -sv '^#' "$list") "$SCRATCH/list" ||

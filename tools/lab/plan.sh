@@ -14,22 +14,6 @@ source_of() {
 	esac
 }
 
-# tests_of TOPIC...: copy those names on standard input that a word of the covers' Tests: lines picks.
-tests_of() {
-	local names topic word words=()
-	names=$(cat)
-	for topic; do
-		for word in $(cover_field "$topic" Tests | tr , ' '); do
-			grep -qF -- "$word" <<<"$names" ||
-				die "patches/$topic/cover.txt has '$word' in its Tests: line, which matches no test." \
-					"'make test T=list' shows the names."
-			words+=(-e "$word")
-		done
-	done
-	[ ${#words[@]} != 0 ] || die "none of the chosen topics has a Tests: line in its cover." "Name the tests with T=."
-	grep -F "${words[@]}" <<<"$names"
-}
-
 # without_slow [NAME...]: copy the names on standard input, less these and those with a "# Slow:" line.
 without_slow() {
 	local name

@@ -20,11 +20,17 @@ UPSTREAM_SLOW=(rdma:rxe_netns_names net-rds:tcp)
 all_tests() {
 	local commit base
 	base=$("$QUEUE/base.sh")
-	commit=$("$QUEUE/series.sh")
+	commit=$("$QUEUE/series.sh" "${CHOSEN[@]}")
 	repo_git diff --name-only "$base" "$commit" -- '*_kunit.c' | sed 's|.*/\(.*\)_kunit.c|kunit:\1|'
 	sed 's/\.sh$//' "$TESTS/list"
 	printf 'net-rds:%s\n' getsockopt tcp rdma
-	printf '%s\n' "$LAB"/tests/*_test.sh | sed 's|.*/\(.*\)_test.sh|lab:\1|'
+	[ -n "$CHOICE" ] || printf '%s\n' "$LAB"/tests/*_test.sh | sed 's|.*/\(.*\)_test.sh|lab:\1|'
+}
+
+# The topics that bring the selftests' library and tools.
+tool_topics() {
+	local topic
+	for topic in $(all_topics); do [ "$(cover_field "$topic" Status)" != tool ] || echo "$topic"; done
 }
 
 run_test() {
@@ -77,9 +83,15 @@ positive GUESTS "${GUESTS:=$(($(nproc) > 4 ? 4 : $(nproc)))}"
 export KERNEL
 say_choice
 "$TOOLS/deps.sh" source kernel tools guest
+mapfile -t tools < <(tool_topics)
+# A later topic's cases would fail without that topic.
+[ -z "$CHOICE" ] || export TESTS_OF="${CHOSEN[*]} ${tools[*]}"
 TESTS=$("$LAB/userspace.sh")
 names=$(all_tests)
-[[ -z $CHOICE || ${T:-all} != @(all|list) ]] || names=$(tests_of "${CHOSEN[@]}" <<<"$names")
+if [[ -n $CHOICE && -z ${SET:-}${T:-} ]]; then
+	names=$(own_tests "${NAMED[@]}")
+	[ -n "$names" ] || names=$(own_tests "${tools[@]}")
+fi
 [ "${T:-}" != list ] || { echo "$names"; exit; }
 case ${T:-} in
 '') names=$(without_slow "${UPSTREAM_SLOW[@]}" <<<"$names") ;;

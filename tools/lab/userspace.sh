@@ -1,12 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Build the series' selftests and tools unless they are cached; print their folder.
-# Stock and patched kernels get the same ones.
+# Stock and patched kernels get the same ones: those of the topics in $TESTS_OF, or else all.
 
 # shellcheck source=tools/lab/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-commit=$("$QUEUE/series.sh")
+read -ra topics <<<"${TESTS_OF:-}"
+commit=$("$QUEUE/series.sh" "${topics[@]}")
 paths=(scripts/subarch.include tools/scripts tools/testing/rdma tools/net/ynl/pyynl
 	tools/testing/selftests/{lib.mk,kselftest.h,kselftest_harness.h,kselftest,net/lib/{sh,py},net/rds,rdma})
 out=$CACHE/userspace/$(repo_git ls-tree "$commit" -- "${paths[@]}" | digest)

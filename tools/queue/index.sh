@@ -51,8 +51,9 @@ print_subjects() {
 		note=$(upstream_note "$patch" | plain)
 		echo "$((++n)). [$(subject_of "$patch" | plain)]($topic/${patch##*/})${note:+ (**not to be posted:** $note)}"
 	done
-	tests=$(cover_field "$topic" Tests | tr , ' ' | xargs | tr ' ' ,)
-	[ -z "$tests" ] || printf '\n%s\n' "\`make test TOPIC=$topic\` runs \`$tests\`, and the tests of what it needs."
+	tests=$(own_tests "$topic" | xargs)
+	[ -z "$tests" ] || printf '\n%s\n' "\`make test TOPIC=$topic\` runs \`${tests// /\`, \`}\`."
+	[ -z "$(field Alone)" ] || printf '\nWith only what it needs, this topic %s.\n' "$(field Alone)"
 }
 
 print_index() {

@@ -32,7 +32,7 @@ figures() {
 
 # The letter, with the figures and the dependencies ahead of what was tested.
 letter() {
-	local text
+	local text alone
 	text=$(sed 's/\r$//' "$TOP/patches/$TOPIC/cover.txt" | sed '1,/^\s*$/d')
 	sed '/^Tested on/,$d' <<<"$text"
 	[ ${#omitted[@]} = 0 ] || {
@@ -44,12 +44,14 @@ letter() {
 	[ ${#lacking[@]} = 0 ] || {
 		echo "This depends on these series, whose patch IDs are at the end:"
 		for topic in $(printf '%s\n' "${lacking[@]}" | uniq); do
-			echo "  $topic: $(cover_field "$topic" Subject)"
+			echo "  \"$(cover_field "$topic" Subject)\""
 		done
 		echo
 	}
-	echo "Tests ran with all of this project's series applied. By itself, this"
-	echo "one was only compiled."
+	alone=$(field Alone)
+	[ "$SELFTESTS" = 1 ] || printf 'The selftests that this letter names will be posted separately.\n\n'
+	echo "With only the series that it depends on, this one ${alone:-was only compiled}." \
+		"Its other tests ran with further series applied." | fold -sw 72 | sed 's/ $//'
 	echo
 	sed -n '/^Tested on/,$p' <<<"$text"
 }
@@ -84,6 +86,11 @@ commit_posting() {
 	[ ${#posted[@]} != 0 ] || die "nothing is left to post."
 }
 
+without_tests() {
+	local patch
+	for patch; do is_test "$patch" || echo "$patch"; done
+}
+
 # recipients ROLE_OPTION...
 recipients() {
 	(cd "$LINUX" && perl scripts/get_maintainer.pl --nogit --nogit-fallback --nofixes --norolestats "$@" \
@@ -92,8 +99,7 @@ recipients() {
 
 all=$(all_topics | xargs)
 [ -n "${TOPIC:-}" ] || die "no topic is named." "Run: make mail TOPIC=name LINUX=/path/to/linux" "Topics: $all"
-# shellcheck disable=SC2086 # one word each
-one_of TOPIC "$TOPIC" $all
+TOPIC=$(topic_named "$TOPIC")
 [ -e "${LINUX:-/nowhere}/.git" ] || die "LINUX= does not name the top of a git clone." "base-commit: needs one."
 [ -e "$LINUX/scripts/get_maintainer.pl" ] || die "$LINUX has no scripts/get_maintainer.pl."
 positive VERSION "${VERSION:=1}"
@@ -108,6 +114,11 @@ if [ -n "${PATCH:-}" ]; then
 else
 	closure=$(needed "$TOPIC")
 	for topic in $closure; do [ "$topic" = "$TOPIC" ] || prerequisites+=("$TOP/patches/$topic"/*.patch); done
+fi
+if [ "${SELFTESTS:=1}" = 0 ]; then
+	mapfile -t patches < <(without_tests "${patches[@]}")
+	mapfile -t prerequisites < <(without_tests "${prerequisites[@]}")
+	[ ${#patches[@]} != 0 ] || die "SELFTESTS=0 leaves nothing of $TOPIC to post."
 fi
 if ! name=$(git -C "$LINUX" config user.name) || ! email=$(git -C "$LINUX" config user.email); then
 	die "git does not know who you are." "Set user.name and user.email with 'git config'."
@@ -147,7 +158,7 @@ if [ -n "${PATCH:-}" ]; then
 	review="Review the patch, and build it: the lab has not tested it without its topic." files='*.patch'
 	changes="below the patch's '---' line"
 else
-	review="Review every patch, and add to the cover where the tests can be fetched." files="\$(ls | sed 1d)"
+	review="Review every patch, and add to the cover the links of the postings that it names." files="\$(ls | sed 1d)"
 	changes="to the cover letter"
 fi
 say "The posting is in $OUT, for $(field Tree) at $(clone_git log -1 --format='%h ("%s")').

@@ -37,6 +37,19 @@ need_upstream_notes() {
 
 all_topics() { local dir; for dir in "$TOP"/patches/*/; do basename "$dir"; done; }
 
+# topic_named NAME: print the topic that has this name, or whose cover has it in a Formerly: line.
+topic_named() {
+	local topic known
+	mapfile -t known < <(all_topics)
+	for topic in "${known[@]}"; do
+		[[ $1 != "$topic" && $1 != "$(cover_field "$topic" Formerly)" ]] || { echo "$topic"; return; }
+	done
+	one_of TOPIC "$1" "${known[@]}"
+}
+
+# is_test PATCH: it changes only the selftests and their tools.
+is_test() { ! grep '^diff --git ' "$1" | grep -qv ' b/\(tools/testing/\|MAINTAINERS$\)'; }
+
 # needed TOPIC...: those topics and all that their covers depend on, in order.
 needed() {
 	local topic other
@@ -85,14 +98,16 @@ set_topics() {
 }
 
 # Set $CHOSEN to the topics of SET= and TOPIC= together, and $CHOICE to those variables
-# as they would be typed. Both are empty if that is the whole series.
+# as they would be typed. Both are empty if that is the whole series. $NAMED has those of TOPIC=.
 choose_topics() {
-	local topic named known found=
-	CHOSEN=() CHOICE=
+	local topic named found=
+	CHOSEN=() CHOICE='' NAMED=()
 	[ -n "${SET:-}${TOPIC:-}" ] || return 0
-	mapfile -t known < <(all_topics)
 	IFS=', ' read -ra named <<<"${TOPIC:-}"
-	for topic in "${named[@]}"; do one_of TOPIC "$topic" "${known[@]}"; done
+	for topic in "${named[@]}"; do
+		topic=$(topic_named "$topic")
+		NAMED+=("$topic")
+	done
 	if [ -n "${SET:-}" ]; then
 		one_of SET "$SET" "${SETS[@]}"
 		[ "$SET" != all ] || return 0
@@ -100,13 +115,21 @@ choose_topics() {
 		[ -n "$found" ] || die "SET=$SET is empty: no cover in patches/ puts its topic in that set."
 	fi
 	# shellcheck disable=SC2086 # one word each
-	found=$(needed $found "${named[@]}")
+	found=$(needed $found "${NAMED[@]}")
 	[ -n "$found" ] || die "TOPIC='$TOPIC' names no topic."
 	mapfile -t CHOSEN <<<"$found"
 	CHOICE=$(IFS=,; echo "${SET:+SET=$SET}${SET:+${TOPIC:+ }}${TOPIC:+TOPIC=${named[*]}}")
 }
 
 say_choice() { [ -z "$CHOICE" ] || say "$CHOICE chooses: ${CHOSEN[*]}"; }
+
+# own_tests TOPIC...: the names of the tests whose files their patches add or change.
+own_tests() {
+	local PATCHES
+	patches_of "$@"
+	sed -nE '/_lib\.sh$/d; s|^\+\+\+ b/tools/testing/selftests/rdma/(.*)\.sh$|rdma:\1|p; s|^\+\+\+ b/.*/(.*)_kunit\.c$|kunit:\1|p' \
+		"${PATCHES[@]}" | sort -u
+}
 
 # generated_files DIR: everything below DIR that "make export" writes.
 generated_files() {

@@ -9,7 +9,7 @@ toy_sets() {
 	toy_project
 	toy_cache linux
 	cover 10-toy 'Status: fixes' 'Depends: none'
-	toy_topic 20-fix 'Status: fixes' 'Depends: none'
+	toy_topic 20-fix 'Status: fixes' 'Depends: none' 'Formerly: 60-fix'
 	toy_topic 30-feature 'Status: feature' 'Depends: 20-fix'
 	toy_topic 40-idea 'Status: proposal; only the tests need it' 'Depends: 30-feature' 'Part: rate'
 	toy_topic 50-above 'Status: feature' 'Depends: 40-idea'
@@ -34,6 +34,7 @@ sets_and_topics_apply() {
 	applies '20 30 40' SET=core
 	applies '10 20 30 40 50 55' SET=all
 	applies '20 30' TOPIC=30-feature
+	applies '20' TOPIC=60-fix
 	applies '10 20 30' TOPIC=30-feature,10-toy
 	applies '10 20 30 40' SET=core TOPIC=10-toy
 }

@@ -3,7 +3,7 @@
 # Host-side tests: a copy of the lab, with a toy series on a toy Linux 7.3.
 
 HERE=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
-unset LINUX TREE FROM FORCE RESULT HTML OUT VERSION KERNEL T B TOPIC SET PATCH SELFTESTS MAKEFLAGS
+unset TESTS_OF LINUX TREE FROM FORCE RESULT HTML OUT VERSION KERNEL T B TOPIC SET PATCH SELFTESTS MAKEFLAGS
 export GIT_CONFIG_GLOBAL=/dev/null GIT_{AUTHOR,COMMITTER}_NAME=test GIT_{AUTHOR,COMMITTER}_EMAIL=test@test.invalid
 
 fail() { echo "$*" >&2; exit 1; }

@@ -45,8 +45,23 @@ cover_has_figures_and_prerequisites() {
 	grep -qx "Subject: \[PATCH net-next v2 0/1\] $LONG" cover
 	grep -qx 'plain ms 100 25' cover
 	grep -q ^EMULATED cover
-	grep -qx ' 10-toy: Toy' cover
+	grep -qx ' "Toy"' cover
 	expect_eq "$(grep -c '^prerequisite-patch-id: ' cover)" 2
+}
+
+selftests_can_wait() {
+	toy_topics
+	commit author tools/testing/selftests/rdma/toy.sh test
+	git -C author format-patch -q -1 --start-number 3 -o "$PWD/project/patches/10-toy"
+	cover 20-more 'Tree: net-next' 'Depends: 10-toy' 'Subject: More' 'Alone: has booted'
+	lab mail TOPIC=10-toy LINUX="$PWD/linux" OUT="$PWD/all"
+	grep -q '^Subject: .* 0/3' all/0000-*
+	grep -q 'this one was only compiled' all/0000-*
+	lab mail TOPIC=10-toy LINUX="$PWD/linux" OUT="$PWD/fixes" SELFTESTS=0
+	grep -q '^Subject: .* 0/2' fixes/0000-*
+	lab mail TOPIC=20-more LINUX="$PWD/linux" OUT="$PWD/more" SELFTESTS=0
+	expect_eq "$(grep -c '^prerequisite-patch-id: ' more/0000-*)" 2
+	grep -q 'this one has booted' more/0000-*
 }
 
 unit_of_two_words_keeps_its_columns() {
@@ -151,6 +166,6 @@ bad_input_is_refused() {
 	[ ! -e project/build/mail/10-toy-v1 ]
 }
 
-run_cases posting_applies cover_has_figures_and_prerequisites unit_of_two_words_keeps_its_columns figures_of_a_set_say_so \
+run_cases posting_applies cover_has_figures_and_prerequisites selftests_can_wait unit_of_two_words_keeps_its_columns figures_of_a_set_say_so \
 	letter_takes_published_figures merged_dependency_is_left_out merged_patch_is_left_out marked_patch_is_left_out \
 	one_patch_alone bad_input_is_refused

@@ -27,7 +27,8 @@ toy_lab() {
 	toy_selftest long '# Slow: it waits.'
 	git clone -q --bare linux cache/linux.git
 	for script in base series; do echo 'echo HEAD' >project/tools/queue/$script.sh; done
-	for script in kernel userspace; do echo "echo $PWD/tests" >$lab/$script.sh; done
+	echo "echo $PWD/tests" >$lab/kernel.sh
+	echo "echo $PWD/tests; echo \"\${TESTS_OF:-all}\" >$PWD/built" >$lab/userspace.sh
 	: >project/tools/deps.sh
 	rm $lab/tests/*_test.sh
 	install /bin/true $lab/tests/toy_test.sh
@@ -63,18 +64,24 @@ cases_over_several_tests() {
 	refused "no case of these tests contains 'typo'" test T=rdma: CASES=typo
 }
 
-covers_name_the_tests() {
+# topic_with_test TOPIC TEST LINE...
+topic_with_test() {
+	commit author "tools/testing/selftests/rdma/$2.sh" "$2"
+	git -C author format-patch -q -1 -o "$PWD/project/patches/$1"
+	cover "$1" "${@:3}"
+}
+
+topics_run_their_own_tests() {
 	toy_lab
-	cover 10-toy 'Depends: none' 'Tests: plain, long'
-	toy_topic 20-more 'Depends: 10-toy' 'Tests: counted'
-	toy_topic 30-untested 'Depends: none'
-	toy_topic 40-typo 'Depends: none' 'Tests: plian'
+	topic_with_test 05-tools plain 'Status: tool' 'Depends: none'
+	cover 10-toy 'Status: fixes' 'Depends: none'
+	topic_with_test 20-more counted 'Status: feature' 'Depends: 10-toy'
+	expect_eq "$(passes TOPIC=20-more)" 'counted_case clock=instructions slow='
+	expect_eq "$(<built)" '10-toy 20-more 05-tools'
 	expect_eq "$(passes TOPIC=10-toy)" 'plain_case clock= slow='
-	expect_eq "$(lab test TOPIC=20-more T=list | xargs)" 'rdma:plain rdma:counted rdma:long'
-	expect_eq "$(passes TOPIC=10-toy T=all)" 'long_case clock= slow=1,plain_case clock= slow=1'
-	expect_eq "$(passes TOPIC=30-untested T=long)" 'long_case clock= slow=1'
-	refused 'has a Tests: line' test TOPIC=30-untested
-	refused "40-typo/cover.txt has 'plian'" test TOPIC=40-typo
+	expect_eq "$(passes TOPIC=10-toy T=long)" 'long_case clock= slow=1'
+	expect_eq "$(passes SET=fixes)" 'counted_case clock=instructions slow=,plain_case clock= slow='
+	expect_eq "$(<built)" '10-toy 05-tools'
 }
 
 bad_setting() {
@@ -82,4 +89,4 @@ bad_setting() {
 	refused 'MINUTES=soon is not a positive number' test MINUTES=soon
 }
 
-run_cases default_set named_test_runs_whole cases_over_several_tests covers_name_the_tests bad_setting
+run_cases default_set named_test_runs_whole cases_over_several_tests topics_run_their_own_tests bad_setting
