@@ -30,6 +30,7 @@ void rxe_habits_add_files(struct dentry *dir)
 /* For a new device, once it has its attributes and its pools. */
 void rxe_habits_init(struct rxe_dev *rxe)
 {
+	/* debugfs writes each field without a lock, and any mix is valid. */
 	rxe->habits = data_race(next_device);
 	if (rxe->habits.max_mr && rxe->habits.max_mr < rxe->attr.max_mr) {
 		rxe->attr.max_mr = rxe->habits.max_mr;

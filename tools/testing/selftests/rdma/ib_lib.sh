@@ -11,7 +11,7 @@
 need_rxe_ib()
 {
 	need_modules veth rdma_rxe ib_umad rdma_ucm
-	[ -e $RXE_DEBUG/pkey_table_len ] ||
+	[ -e "$RXE_DEBUG/pkey_table_len" ] ||
 		skip "no CONFIG_RDMA_RXE_IB, CONFIG_RDMA_RXE_TEST_SWITCHES or debugfs"
 }
 
