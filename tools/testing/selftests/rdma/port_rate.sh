@@ -2,8 +2,10 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # The rate of Ethernet ports: exact while the netdev's locks are free, and
-# never a reason to wait for them. siw has no get_iboe_rate. rxe's declines
-# unless the switch rate_mbps is set, so the core asks ethtool for both.
+# never a reason to wait for them.
+#
+# siw has no get_iboe_rate. rxe's declines unless the switch rate_mbps is set,
+# so the core asks ethtool for both.
 
 . "$(dirname "$0")/rdma_lib.sh"
 

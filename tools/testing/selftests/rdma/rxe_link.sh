@@ -43,8 +43,8 @@ neighbour_dies()
 
 	cm_rig
 	slow_probes
-	dead_peer $IP_DEAD 100
-	ip -n "$NS_A" neigh del $IP_DEAD dev eth0
+	dead_peer "$IP_DEAD" 100
+	ip -n "$NS_A" neigh del "$IP_DEAD" dev eth0
 	before=$(counter "$DEV_A" hw_counters/sent_pkts)
 	wait_until reaches $((before + 65)) counter "$DEV_A" hw_counters/sent_pkts
 	healthy_peer_connects
