@@ -51,7 +51,7 @@ cover_has_figures_and_prerequisites() {
 
 selftests_can_wait() {
 	toy_topics
-	commit author tools/testing/selftests/rdma/toy.sh test
+	GIT_AUTHOR_NAME=test GIT_COMMITTER_NAME=test EMAIL=test@test.invalid commit author tools/testing/selftests/rdma/toy.sh test
 	git -C author format-patch -q -1 --start-number 3 -o "$PWD/project/patches/10-toy"
 	cover 20-more 'Tree: net-next' 'Depends: 10-toy' 'Subject: More' 'Alone: has booted'
 	lab mail TOPIC=10-toy LINUX="$PWD/linux" OUT="$PWD/all"
