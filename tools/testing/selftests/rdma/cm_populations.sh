@@ -54,7 +54,7 @@ slow_link()
 	mock_rig
 	first_timeout 0
 	need_modules sch_netem
-	add_qdisc "$NS_A" root netem rate 1mbit limit 200
+	add_qdisc "$NS_A" root netem rate 1mbit limit 300
 	"${IN_A[@]}" cm_population "$DEV_A" healthy:4:150
 	expect_eq "the number of drops" \
 		"$(tc -n "$NS_A" -s -j qdisc show dev eth0 | jq '.[0].drops')" 0

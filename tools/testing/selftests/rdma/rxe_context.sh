@@ -73,7 +73,7 @@ probe_with_stack()
 
 called_from()
 {
-	head -n 500 "$TRACE" | grep -m 1 "=> $1"
+	grep -m 1 "=> $1" <(head -n 500 "$TRACE")
 }
 
 small_messages_take_no_worker()
