@@ -47,7 +47,7 @@ children_have_carrier() {
 
 children_up() {
 	note "ip link set cN up, for 16 children"
-	printf 'link set c%s up\n' "${CHILDREN[@]}" | ip -n "$NS_A" -batch -
+	set_children "$NS_A" up
 	children_have_carrier
 }
 
@@ -78,6 +78,20 @@ keys_move() {
 	children_answer
 }
 
+# set_children NAMESPACE SETTINGS
+set_children() { printf "link set c%s $2\n" "${CHILDREN[@]}" | ip -n "$1" -batch -; }
+
+# A change of mode crashes the baseline if anything else wants RTNL just then; see 15-ipoib-fixes.
+# So it is made while the children are down and the fabric is quiet. Those of A stay down.
+add_connected_children() {
+	local n ns
+	for n in "${CHILDREN[@]}"; do add_child "$n" datagram; done
+	for ns in "$NS_A" "$NS_B"; do set_children "$ns" down; done
+	firmware_is_idle
+	for ns in "$NS_A" "$NS_B"; do set_children "$ns" "type ipoib mode connected"; done
+	set_children "$NS_B" up
+}
+
 ipoib_phases() {
 	local n lines=()
 	# shellcheck disable=SC2034 # the selftests' library reads it
@@ -85,8 +99,7 @@ ipoib_phases() {
 	for n in "${CHILDREN[@]}"; do lines+=("p$n=$n, ipoib : ALL=limited, SELF=full"); done
 	DEFAULT_MEMBERS="ALL=limited, SELF=full" partitions "${lines[@]}"
 	ib_fabric connected
-	for n in "${CHILDREN[@]}"; do add_child "$n"; done
-	printf 'link set c%s down\n' "${CHILDREN[@]}" | ip -n "$NS_A" -batch -
+	add_connected_children
 	mkdir "$TMP/sys"
 	"${IN_A[@]}" mount -t sysfs none "$TMP/sys"
 	defer umount "$TMP/sys"
