@@ -219,6 +219,26 @@ TEST_F(rxe, duplicate_comes_first)
 	ASSERT_PACKET(OP_ACK, PSN - 1);
 }
 
+/* The queries move the reset to another point of the requester's work. */
+TEST_F(rxe, reset_beside_an_error)
+{
+	struct ibv_sge sge = sge_of(self->mr, 0, PEER_MTU);
+
+	sge.lkey = ~sge.lkey;
+	for (int round = 0; round < 64; round++) {
+		connect_qp(self, 4, 1, 0);
+		post_send(self->qp, (struct ibv_send_wr) {
+			.opcode = IBV_WR_SEND, .sg_list = &sge, .num_sge = 1,
+		});
+		for (int i = 0; i < round % 8; i++)
+			query_qp(self->qp);
+		move_qp(self->qp, (struct ibv_qp_attr) {}, IBV_QPS_RESET, 0);
+		ASSERT_EQ(IBV_QPS_RESET, query_qp(self->qp).qp_state)
+			TH_LOG("in round %d", round);
+		ASSERT_EQ(0, ibv_destroy_qp(self->qp));
+	}
+}
+
 /* The key of an empty read means nothing, whatever its value. */
 TEST_F(rxe, replay_empty_read)
 {

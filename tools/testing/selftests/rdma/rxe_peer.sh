@@ -17,6 +17,12 @@ peer()
 		PEER_NETNS=/run/netns/$NS_B harness "${IN_A[@]}" rxe_peer -r "rxe.$1"
 }
 
+reset_beside_an_error()
+{
+	need_two_cpus
+	peer reset_beside_an_error
+}
+
 overtaken_ack()
 {
 	need_two_cpus
@@ -33,5 +39,5 @@ disruptive "can crash an unpatched kernel"
 run_tests "peer "{stale_ack,slow_link_acks,ack_during_a_resend,duplicate_comes_first} \
 	overtaken_ack \
 	"peer replay_"{empty_read,empty_read_after_a_write,read_after_an_empty_write,flush} \
-	"peer "{flush_takes_a_credit,cold_neighbour_burst} \
+	"peer "{flush_takes_a_credit,cold_neighbour_burst} reset_beside_an_error \
 	"peer sqd_"{starts_no_work,retries,on_a_wrapped_queue,behind_a_bind,to_rts}
