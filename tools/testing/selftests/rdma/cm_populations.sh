@@ -48,16 +48,20 @@ slow_server()
 	population slow:1:200:20
 }
 
-# The queue holds one window and its RTUs, but not a window for each peer.
+# The queue holds one window and its RTUs, but not a window for each peer. Its
+# own count of drops would include the DREQs at the end, which have no window.
 slow_link()
 {
+	local before
+
 	mock_rig
 	first_timeout 0
 	need_modules sch_netem
 	add_qdisc "$NS_A" root netem rate 1mbit limit 300
+	before=$(counter "$DEV_A" cm_tx_retries/req)
 	"${IN_A[@]}" cm_population "$DEV_A" healthy:4:150
-	expect_eq "the number of drops" \
-		"$(tc -n "$NS_A" -s -j qdisc show dev eth0 | jq '.[0].drops')" 0
+	expect_eq "the number of repeated requests" \
+		$(($(counter "$DEV_A" cm_tx_retries/req) - before)) 0
 }
 
 lost_on_idle_link()
