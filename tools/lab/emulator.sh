@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Print the QEMU to run. Before 8.1, one emulated CPU can keep code that another has
-# patched, so that switching a probe or a static key may end in "Oops: int3". Debian 12
-# has 7.2, so the version from its backports is unpacked into the cache.
+# Print the QEMU to run. One emulated CPU can keep code that another has patched, so that
+# switching a probe or a static key ends in "Oops: int3". That is common before 8.1, and rare
+# since. Debian 12 has 7.2, so the version from its backports is unpacked into the cache.
 
 # shellcheck source=tools/lab/lib.sh
 . "$(dirname "$0")/lib.sh"

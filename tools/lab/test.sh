@@ -33,6 +33,14 @@ tool_topics() {
 	for topic in $(all_topics); do [ "$(cover_field "$topic" Status)" != tool ] || echo "$topic"; done
 }
 
+# emulator_crashed IO_DIR: whether a guest of that test died of the emulator's parallel CPUs.
+emulator_crashed() {
+	local console
+	[[ $ACCEL == tcg && $TCG_THREADS == multi ]] || return 1
+	for console in "$1"/{,[12]/}console; do ! hit_removed_breakpoint "$console" || return 0; done
+	return 1
+}
+
 run_test() {
 	local name=$1 io=$results/${1/:/-} start=$SECONDS status=0 fault='' program clock BOOT_ARGS='' CLOCK=${CLOCK:-}
 	mkdir "$io"
@@ -59,6 +67,12 @@ run_test() {
 	else
 		IO=$io timeout --foreground "$TIMEOUT" "$(source_of "$name")" >"$io/out" 2>&1 </dev/null || status=$?
 		[ $status != 124 ] || fault=timeout
+	fi
+	if emulator_crashed "$io" && ! grep -aq '^not ok' "$io/out"; then
+		mv "$io" "$io.crashed"
+		say "Notice: QEMU ran stale code, so $name runs again with CPUs that take turns. See $io.crashed"
+		TCG_THREADS=single run_test "$name"
+		return
 	fi
 	if [ "$status$fault" = 0 ] && had_nothing_to_run "$io/out"; then
 		: >"$io/verdicts"

@@ -33,9 +33,11 @@ toy_lab() {
 	rm $lab/tests/*_test.sh
 	install /bin/true $lab/tests/toy_test.sh
 	cat >$lab/qemu.sh <<-'END'
-		prepare_guest() { ACCEL=none; }
-		guest_fault() { :; }
+		. "$TOOLS/report/warnings.sh"
+		prepare_guest() { ACCEL=tcg TCG_THREADS=multi; }
+		guest_fault() { kernel_warnings "$1/console"; }
 		boot() {
+			[ ! -e "$TESTS/console-$TCG_THREADS" ] || cp "$TESTS/console-$TCG_THREADS" "$2/console"
 			grep '^cd /opt/tests' "$2/job" | sed "s|/opt/tests|$TESTS|" | CLOCK=$CLOCK bash >"$2/out" || true
 			echo 0 >"$2/status"
 		}
@@ -89,4 +91,26 @@ bad_setting() {
 	refused 'MINUTES=soon is not a positive number' test MINUTES=soon
 }
 
-run_cases default_set named_test_runs_whole cases_over_several_tests topics_run_their_own_tests bad_setting
+# trap_after BYTE: the console of a guest that traps after that byte of its code.
+trap_after() { printf '[ 5.0] %s\r\n' 'Oops: int3: 0000 [#1] SMP' "Code: 93 03 $1 <1f> 44 00 00"; }
+
+stale_code_runs_again() {
+	toy_lab
+	trap_after 0f >tests/console-multi
+	expect_eq "$(passes T=plain)" 'plain_case clock= slow=1'
+	grep -q 'QEMU ran stale code' log
+	grep -q int3 cache/log/test-patched/rdma-plain.crashed/console
+	trap_after 0f >tests/console-single
+	refused 'FAIL rdma:plain.*int3' test T=plain
+}
+
+other_crashes_fail() {
+	toy_lab
+	trap_after cc >tests/console-multi
+	refused 'FAIL rdma:plain.*int3' test T=plain
+	{ echo 'BUG: KASAN: x'; trap_after 0f; } >tests/console-multi
+	refused 'FAIL rdma:plain.*KASAN' test T=plain
+}
+
+run_cases default_set named_test_runs_whole cases_over_several_tests topics_run_their_own_tests bad_setting \
+	stale_code_runs_again other_crashes_fail
