@@ -35,9 +35,12 @@ tool_topics() {
 
 # emulator_crashed IO_DIR: whether a guest of that test died of the emulator's parallel CPUs.
 emulator_crashed() {
-	local console
+	local guest
 	[[ $ACCEL == tcg && $TCG_THREADS == multi ]] || return 1
-	for console in "$1"/{,[12]/}console; do ! hit_removed_breakpoint "$console" || return 0; done
+	for guest in "$1" "$1"/[12]; do
+		! hit_removed_breakpoint "$guest/console" || return 0
+		[[ -n $(kernel_warnings "$guest/console") ]] || ! grep -qs 'Assertion .* failed' "$guest/qemu" || return 0
+	done
 	return 1
 }
 
@@ -70,7 +73,7 @@ run_test() {
 	fi
 	if emulator_crashed "$io" && ! grep -aq '^not ok' "$io/out"; then
 		mv "$io" "$io.crashed"
-		say "Notice: QEMU ran stale code, so $name runs again with CPUs that take turns. See $io.crashed"
+		say "Notice: the emulator failed, so $name runs again with CPUs that take turns. See $io.crashed"
 		TCG_THREADS=single run_test "$name"
 		return
 	fi

@@ -35,9 +35,11 @@ toy_lab() {
 	cat >$lab/qemu.sh <<-'END'
 		. "$TOOLS/report/warnings.sh"
 		prepare_guest() { ACCEL=tcg TCG_THREADS=multi; }
-		guest_fault() { kernel_warnings "$1/console"; }
+		guest_fault() { kernel_warnings "$1/console"; cat "$1/qemu" 2>/dev/null || true; }
 		boot() {
-			[ ! -e "$TESTS/console-$TCG_THREADS" ] || cp "$TESTS/console-$TCG_THREADS" "$2/console"
+			for file in console qemu; do
+				[ ! -e "$TESTS/$file-$TCG_THREADS" ] || cp "$TESTS/$file-$TCG_THREADS" "$2/$file"
+			done
 			grep '^cd /opt/tests' "$2/job" | sed "s|/opt/tests|$TESTS|" | CLOCK=$CLOCK bash >"$2/out" || true
 			echo 0 >"$2/status"
 		}
@@ -98,10 +100,18 @@ stale_code_runs_again() {
 	toy_lab
 	trap_after 0f >tests/console-multi
 	expect_eq "$(passes T=plain)" 'plain_case clock= slow=1'
-	grep -q 'QEMU ran stale code' log
+	grep -q 'the emulator failed' log
 	grep -q int3 cache/log/test-patched/rdma-plain.crashed/console
 	trap_after 0f >tests/console-single
 	refused 'FAIL rdma:plain.*int3' test T=plain
+}
+
+emulator_abort_runs_again() {
+	toy_lab
+	echo "qemu-system-x86_64: system/physmem.c:2678: iotlb_to_section: Assertion 'x' failed." >tests/qemu-multi
+	expect_eq "$(passes T=plain)" 'plain_case clock= slow=1'
+	echo 'BUG: KASAN: x' >tests/console-multi
+	refused 'FAIL rdma:plain.*KASAN' test T=plain
 }
 
 other_crashes_fail() {
@@ -113,4 +123,4 @@ other_crashes_fail() {
 }
 
 run_cases default_set named_test_runs_whole cases_over_several_tests topics_run_their_own_tests bad_setting \
-	stale_code_runs_again other_crashes_fail
+	stale_code_runs_again emulator_abort_runs_again other_crashes_fail
