@@ -33,15 +33,22 @@ tool_topics() {
 	for topic in $(all_topics); do [ "$(cover_field "$topic" Status)" != tool ] || echo "$topic"; done
 }
 
-# emulator_crashed IO_DIR: whether a guest of that test died of the emulator's parallel CPUs.
-emulator_crashed() {
-	local guest
+# only_emulator_failed IO_DIR: whether a guest of that test died of the emulator's parallel CPUs,
+# with no failed case and no other kernel warning in any of its guests.
+only_emulator_failed() {
+	local guest crashed=
 	[[ $ACCEL == tcg && $TCG_THREADS == multi ]] || return 1
+	! grep -aq '^not ok' "$1/out" || return 1
 	for guest in "$1" "$1"/[12]; do
-		! hit_removed_breakpoint "$guest/console" || return 0
-		[[ -n $(kernel_warnings "$guest/console") ]] || ! grep -qs 'Assertion .* failed' "$guest/qemu" || return 0
+		if hit_removed_breakpoint "$guest/console"; then
+			crashed=1
+		elif [ -n "$(kernel_warnings "$guest/console")" ]; then
+			return 1
+		elif grep -qs 'Assertion .* failed' "$guest/qemu"; then
+			crashed=1
+		fi
 	done
-	return 1
+	[ -n "$crashed" ]
 }
 
 run_test() {
@@ -71,7 +78,7 @@ run_test() {
 		IO=$io timeout --foreground "$TIMEOUT" "$(source_of "$name")" >"$io/out" 2>&1 </dev/null || status=$?
 		[ $status != 124 ] || fault=timeout
 	fi
-	if emulator_crashed "$io" && ! grep -aq '^not ok' "$io/out"; then
+	if only_emulator_failed "$io"; then
 		mv "$io" "$io.crashed"
 		say "Notice: the emulator failed, so $name runs again with CPUs that take turns. See $io.crashed"
 		TCG_THREADS=single run_test "$name"

@@ -34,7 +34,7 @@ toy_lab() {
 	install /bin/true $lab/tests/toy_test.sh
 	cat >$lab/qemu.sh <<-'END'
 		. "$TOOLS/report/warnings.sh"
-		prepare_guest() { ACCEL=tcg TCG_THREADS=multi; }
+		prepare_guest() { export ACCEL=tcg TCG_THREADS=multi; }
 		guest_fault() { kernel_warnings "$1/console"; cat "$1/qemu" 2>/dev/null || true; }
 		boot() {
 			for file in console qemu; do
@@ -122,5 +122,24 @@ other_crashes_fail() {
 	refused 'FAIL rdma:plain.*KASAN' test T=plain
 }
 
+# The toy test fails only with parallel CPUs, so a second run would pass.
+warning_of_the_other_guest_fails() {
+	toy_lab
+	trap_after 0f >tests/trap
+	install /dev/stdin project/tools/lab/tests/toy_test.sh <<-END
+		#!/bin/bash
+		echo 1..1
+		[ "\$TCG_THREADS" = multi ] || { echo ok 1 pair; exit; }
+		mkdir "\$IO"/{1,2}
+		cp $PWD/tests/trap "\$IO/1/console"
+		cp $PWD/tests/other "\$IO/2/console"
+		exit 1
+	END
+	: >tests/other
+	lab test T=lab:toy
+	echo 'BUG: KASAN: x' >tests/other
+	refused 'FAIL lab:toy' test T=lab:toy
+}
+
 run_cases default_set named_test_runs_whole cases_over_several_tests topics_run_their_own_tests bad_setting \
-	stale_code_runs_again emulator_abort_runs_again other_crashes_fail
+	stale_code_runs_again emulator_abort_runs_again other_crashes_fail warning_of_the_other_guest_fails
