@@ -146,7 +146,7 @@ if [ -z "${PATCH:-}" ]; then
 	options+=(--cover-letter --cover-from-description=subject --numbered --thread=shallow)
 fi
 GIT_CONFIG_GLOBAL=/dev/null GIT_COMMITTER_NAME=$name GIT_COMMITTER_EMAIL=$email \
-	git -C "$SCRATCH/work" format-patch -q -o "$SCRATCH/mail" --abbrev=12 --from --no-signature --base=start \
+	git -C "$SCRATCH/replay" format-patch -q -o "$SCRATCH/mail" --abbrev=12 --from --no-signature --base=start \
 	"${options[@]}" "HEAD~${#posted[@]}..replay"
 sed -i "s/^base-commit: $(work_git rev-parse start)\$/base-commit: $CLONE_HEAD/" "$SCRATCH"/mail/*.patch
 # b4 0.12 fails on a folded subject.

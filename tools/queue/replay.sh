@@ -7,15 +7,15 @@
 HISTORY=50000
 
 clone_git() { git -C "$LINUX" "$@"; }
-work_git() { lab_git -C "$SCRATCH/work" "$@"; }
+work_git() { lab_git -C "$SCRATCH/replay" "$@"; }
 
 # start_replay PATCH...: the tag "start" stands for the clone's HEAD, which is $CLONE_HEAD.
 start_replay() {
 	local i
 	CLONE_HEAD=$(clone_git rev-parse HEAD)
 	mapfile -t TOUCHED < <(sed -n 's|^diff --git a/.* b/||p' "$@" | sort -u)
-	lab_git init -q -b replay "$SCRATCH/work"
-	clone_git rev-parse --path-format=absolute --git-path objects >"$SCRATCH/work/.git/objects/info/alternates"
+	lab_git init -q -b replay "$SCRATCH/replay"
+	clone_git rev-parse --path-format=absolute --git-path objects >"$SCRATCH/replay/.git/objects/info/alternates"
 	clone_git ls-tree -r "$CLONE_HEAD" -- .gitattributes "${TOUCHED[@]}" | work_git update-index --index-info
 	work_git commit -q --allow-empty -m start
 	work_git tag start
@@ -92,7 +92,7 @@ find_originals() {
 			"$TOOLS/deps.sh" source
 			LINUX='' FROM=patches "$QUEUE/series.sh" >/dev/null ||
 				die "the files for a three-way merge cannot be had; see above." "Nothing was changed in $LINUX."
-			echo "$REPO/objects" >>"$SCRATCH/work/.git/objects/info/alternates"
+			echo "$REPO/objects" >>"$SCRATCH/replay/.git/objects/info/alternates"
 			return
 		fi
 	done < <(sed -n 's/^index \([0-9a-f]*\)\.\..*/\1/p' "$1")
