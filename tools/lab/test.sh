@@ -129,8 +129,9 @@ durations=$CACHE/durations-$KERNEL${T:+-whole}
 kernel=$("$LAB/kernel.sh" debug "$KERNEL")
 [[ $names != *lab:interop* ]] || "$LAB/kernel.sh" debug stock >/dev/null
 prepare_guest "$kernel"
-lock "test-$KERNEL"
-results=$CACHE/log/test-$KERNEL
+run=test-$KERNEL${CHOICE:+-$(release_name)}
+lock "$run"
+results=$CACHE/log/$run
 rm -rf "$results"
 mkdir "$results"
 say "Testing the $KERNEL kernel ($ACCEL)"
