@@ -3,7 +3,7 @@
 
 # Each of these runs the script of its name, in that folder of tools/.
 queue := apply mail tree export index figures check
-lab := bench test test-hosts test-outside soak shell check-each check-builds
+lab := bench bench-each test test-hosts test-outside soak shell check-each check-builds
 
 TARGETS := help $(queue) $(lab) report deb rpm tools install
 
@@ -17,6 +17,7 @@ vars.series := $(vars.base) FROM TREE
 vars.guest := $(vars.series) QEMU ACCEL TCG_THREADS CPUS
 
 takes.bench := SET TOPIC B RUNS RESULT HTML RDS_POOL TIMEOUT BOOT_ARGS $(vars.guest)
+takes.bench-each := TOPIC PATCH B RUNS RDS_POOL TIMEOUT BOOT_ARGS QEMU $(vars.base)
 takes.report := RESULT HTML
 takes.test := SET TOPIC T KERNEL CASES SEED SEEDS MINUTES LINK CYCLES FUZZ_FRAMES SOAK_CHANGES \
 	CLOCK TIMEOUT GUESTS $(vars.guest)
@@ -74,6 +75,7 @@ Change the series
   make check        export round trip, view, index, figures, checkpatch, kernel-doc, shellcheck
   make check-each   every patch builds with no new W=1 or sparse warning   WHOLE=1
   make check-builds each topic alone, 32-bit, clang, options off, 6.12   T=name
+  make bench-each TOPIC=name B=name   a benchmark before and after each patch   PATCH=1,2
 
 Part of the series, for apply, test, bench, shell, deb and rpm
   SET=all|production|core|fixes     TOPIC=name,...  those topics and what they need

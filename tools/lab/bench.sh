@@ -8,21 +8,13 @@
 . "$LAB/choice.sh"
 # shellcheck source=tools/lab/qemu.sh
 . "$LAB/qemu.sh"
+# shellcheck source=tools/lab/measure.sh
+. "$LAB/measure.sh"
 
-# measure stock|hca|patched CLOCK IO_DIR NAME...: one boot. A guest that breaks becomes a failed row.
+# measure stock|hca|patched CLOCK IO_DIR NAME...: one boot.
 measure() {
-	local which=$1 clock=$2 io=$3 fault
-	shift 3
-	rm -rf "$io"
-	mkdir "$io"
-	echo "KERNEL=$which CLOCK=$clock RDS_POOL=${RDS_POOL:-} bash /lab/bench.sh $*" >"$io/job"
-	touch "$io/samples"
-	CLOCK=$clock boot "${kernels[$which]}" "$io" "$TIMEOUT"
-	cat "$io/out"
-	! grep -q 'terminating on signal 2' "$io/qemu" || die "interrupted."
-	fault=$(guest_fault "$io")
-	[ -z "$fault" ] || jq -nc --arg name "$fault" --arg clock "$clock" \
-		'{$name, benchmark: "guest", $clock, unit: "", better: "", commands: [], error: true}' >>"$io/samples"
+	local which=$1 io=$3
+	boot_benchmarks "${kernels[$which]}" "$@"
 	jq -c --arg kernel "${which/hca/stock}" --arg baseline "$baseline" --argjson run "$run" --arg first "${order[0]/hca/stock}" \
 		'. + {$kernel, $baseline, $run, $first}' "$io/samples" >"$io/done.new"
 	mv "$io/done.new" "$io/done"
@@ -62,18 +54,15 @@ save() {
 	rm "$logs/plan"
 }
 
-positive RUNS "${RUNS:=2}"
-positive TIMEOUT "${TIMEOUT:=3600}"
-[ -z "${RDS_POOL:-}" ] || positive RDS_POOL "$RDS_POOL"
-catalogue=$(bash "$LAB/guest/bench.sh" --list)
+bench_settings
 case ${B:=headline} in
 list) echo "$catalogue"; exit ;;
 all) names=$(awk '{ print $1 }' <<<"$catalogue") ;;
 headline) names=$(awk '$2 == "headline" { print $1 }' <<<"$catalogue") ;;
-*) names=$(pick B "$B" "$(awk '{ print $1 }' <<<"$catalogue")") ;;
+*) names=$(picked_by "$B") ;;
 esac
 wanted=(stock patched)
-if on_hca=$(awk '$4 == "hca" { print $1 }' <<<"$catalogue" | grep -xF "$names"); then
+if on_hca=$(needing_hca "$names"); then
 	need_hca "the benchmark ${on_hca%%$'\n'*}"
 	wanted=(stock hca patched)
 fi

@@ -107,9 +107,7 @@ need_upstream_notes "$TOPIC"
 patches=("$TOP/patches/$TOPIC"/*.patch)
 prerequisites=()
 if [ -n "${PATCH:-}" ]; then
-	[[ $PATCH =~ ^0*([1-9][0-9]?)$ && ${BASH_REMATCH[1]} -le ${#patches[@]} ]] ||
-		die "PATCH=$PATCH is not the number of a patch." "$TOPIC has the patches 1 to ${#patches[@]}."
-	PATCH=${BASH_REMATCH[1]}
+	PATCH=$(patch_number "$TOPIC" "$PATCH")
 	patches=("${patches[PATCH - 1]}")
 else
 	closure=$(needed "$TOPIC")

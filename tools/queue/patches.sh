@@ -18,6 +18,14 @@ subject_of() { lab_git mailinfo /dev/null /dev/null <"$1" | sed -n 's/^Subject: 
 # patch_name PATCH: for messages, as 12-rxe-fixes/0002.
 patch_name() { local path=${1#"$TOP"/patches/} file=${1##*/}; echo "${path%%/*}/${file%%-*}"; }
 
+# patch_number TOPIC WORD: print the number that a word of PATCH= means.
+patch_number() {
+	local patches=("$TOP/patches/$1"/*.patch)
+	[[ $2 =~ ^0*([1-9][0-9]?)$ && ${BASH_REMATCH[1]} -le ${#patches[@]} ]] ||
+		die "PATCH=$2 is not the number of a patch." "$1 has the patches 1 to ${#patches[@]}."
+	echo "${BASH_REMATCH[1]}"
+}
+
 # upstream_note PATCH: why it is not to be posted, from its cover's line "Upstream: NUMBER reason".
 upstream_note() {
 	local name

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # Put the patched kernel source into the lab's repository and print its commit:
 # patches/ on the base, or with FROM=tree the work tree as it is. Given topics,
-# take only those and what they depend on, from patches/.
+# take only those and what they depend on, from patches/. LAB_UP_TO=topic/N
+# leaves out that topic's patches after the Nth.
 
 # shellcheck source=tools/queue/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -54,6 +55,11 @@ if [ $# != 0 ]; then
 	topics=$(needed "$@")
 	# shellcheck disable=SC2086 # one word each
 	patches_of $topics
+fi
+if [ -n "${LAB_UP_TO:-}" ]; then
+	mapfile -t PATCHES < <(printf '%s\n' "${PATCHES[@]}" |
+		awk -F/ -v topic="${LAB_UP_TO%/*}" -v last="${LAB_UP_TO#*/}" '$(NF - 1) != topic || $NF + 0 <= last + 0')
+	[ ${#PATCHES[@]} != 0 ] || { echo "$base"; exit; }
 fi
 ref=refs/series/$(cd "$TOP" && { echo "$base"; sha256sum "${PATCHES[@]#"$TOP"/}"; } | digest)
 lock series

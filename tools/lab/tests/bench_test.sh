@@ -102,4 +102,48 @@ condition_is_replaced_and_ended() {
 	expect_eq "$(jq -sc 'map(.conditions)' samples)" '[[{"name":"held","value":"twice","text":"Held \"twice\"."}],[]]'
 }
 
-run_cases kernels_take_turns_to_go_first half_a_pair_is_run_again rows_carry_their_conditions condition_is_replaced_and_ended
+# The kernel is the list of the commits that the real series.sh gives, and the one row counts them.
+toy_steps() {
+	toy_bench
+	toy_cache linux
+	cover 10-toy 'Depends: none'
+	cat >project/tools/lab/kernel.sh <<-'END'
+		#!/bin/bash
+		. "$(dirname "$0")/lib.sh"
+		. "$LAB/choice.sh"
+		commit=$(kernel_commit "$2")
+		repo_git log --format=%s --invert-grep --grep='^topic: ' "$("$QUEUE/base.sh")..$commit" >"$LAB_CACHE/kernel"
+		echo "$LAB_CACHE/$(wc -l <"$LAB_CACHE/kernel")"
+	END
+	cat >>guest.sh <<-'END'
+		row patches count lower "$(wc -l <"$LAB_CACHE/kernel")"
+		[ "$(wc -l <"$LAB_CACHE/kernel")" != "${BREAK_AT:-}" ] || broken_row
+	END
+}
+
+each_patch_is_measured_alone() {
+	toy_steps
+	lab bench-each TOPIC=10-toy B=tcp >table
+	expect_eq "$(xargs <boots)" '0 0 1 1 2 2'
+	expect_eq "$(grep -E '^[0-9]|patches' table | xargs)" \
+		'1. Add first patches: 0 0 -> 1 1 count 2. Add second patches: 1 1 -> 2 2 count'
+	grep -q ^EMULATED table
+	lab bench-each TOPIC=10-toy,70-other PATCH=2 B=retry RUNS=1 >table
+	expect_eq "$(grep -E '^[0-9]|patches' table | xargs)" '2. Add second patches: 2 -> 3 count'
+	grep -q 'which are a proposal' table
+}
+
+bad_steps_are_refused() {
+	toy_steps
+	refused 'no topic is named' bench-each B=tcp
+	refused 'no benchmark is named' bench-each TOPIC=10-toy
+	refused 'B=udp matches nothing' bench-each TOPIC=10-toy B=tcp,udp
+	refused 'PATCH=3 is not the number' bench-each TOPIC=10-toy B=tcp PATCH=1,3
+	refused 'needs the software HCA' bench-each TOPIC=10-toy B=ipoib-pkeys
+	[ ! -e boots ]
+	BREAK_AT=2 refused 'some benchmarks broke' bench-each TOPIC=10-toy B=tcp RUNS=1
+	grep -q 'tcp: none -> FAILED' log
+}
+
+run_cases kernels_take_turns_to_go_first half_a_pair_is_run_again rows_carry_their_conditions condition_is_replaced_and_ended \
+	each_patch_is_measured_alone bad_steps_are_refused

@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Run benchmarks in one guest.
+
+# boot_benchmarks KERNEL_DIR stock|hca|patched CLOCK IO_DIR NAME...: leave their rows in
+# IO_DIR/samples. A guest that breaks becomes a failed row.
+boot_benchmarks() {
+	local kernel=$1 which=$2 clock=$3 io=$4 fault
+	shift 4
+	rm -rf "$io"
+	mkdir "$io"
+	echo "KERNEL=$which CLOCK=$clock RDS_POOL=${RDS_POOL:-} bash /lab/bench.sh $*" >"$io/job"
+	touch "$io/samples"
+	CLOCK=$clock boot "$kernel" "$io" "$TIMEOUT"
+	cat "$io/out"
+	! grep -q 'terminating on signal 2' "$io/qemu" || die "interrupted."
+	fault=$(guest_fault "$io")
+	[ -z "$fault" ] || jq -nc --arg name "$fault" --arg clock "$clock" \
+		'{$name, benchmark: "guest", $clock, unit: "", better: "", commands: [], error: true}' >>"$io/samples"
+}
+
+# Check the variables of every benchmark run, and set $catalogue.
+bench_settings() {
+	positive RUNS "${RUNS:=2}"
+	positive TIMEOUT "${TIMEOUT:=3600}"
+	[ -z "${RDS_POOL:-}" ] || positive RDS_POOL "$RDS_POOL"
+	catalogue=$(bash "$LAB/guest/bench.sh" --list)
+}
+
+# picked_by WORDS: the names of the benchmarks that contain one of them.
+picked_by() { pick B "$1" "$(awk '{ print $1 }' <<<"$catalogue")"; }
+
+# needing_hca NAMES: those of them that run on the software HCA.
+needing_hca() { awk '$4 == "hca" { print $1 }' <<<"$catalogue" | grep -xF "$1"; }
