@@ -281,15 +281,11 @@ void rxe_ib_cable_going_down(struct rxe_ib_dev *ib)
 	flush_delayed_work(&ib->train_work);
 }
 
-static int rcv_frame(struct sk_buff *skb, struct net_device *ndev,
-		     struct packet_type *type, struct net_device *orig_ndev)
+static int port_rcv_frame(struct rxe_dev *rxe, struct sk_buff *skb)
 {
 	const struct rxe_ib_frame *frame;
-	struct rxe_dev *rxe;
 
-	/* RCU keeps the device until the packet has a QP, which then does. */
-	rxe = to_rdev(ib_device_find_by_netdev_rcu(ndev, RDMA_DRIVER_RXE));
-	if (!rxe || !rxe_is_ib(rxe) || skb->pkt_type == PACKET_OTHERHOST)
+	if (!rxe_is_ib(rxe) || skb->pkt_type == PACKET_OTHERHOST)
 		goto drop;
 
 	skb = skb_share_check(skb, GFP_ATOMIC);
@@ -311,11 +307,8 @@ static int rcv_frame(struct sk_buff *skb, struct net_device *ndev,
 	case RXE_IB_FRAME_TRAINING:
 		if (skb->len < sizeof(struct rxe_ib_training))
 			goto bad;
-		if (ib_device_try_get(&rxe->ib_dev)) {
-			rcv_training(to_rib(rxe), eth_hdr(skb)->h_source,
-				     (void *)skb->data);
-			ib_device_put(&rxe->ib_dev);
-		}
+		rcv_training(to_rib(rxe), eth_hdr(skb)->h_source,
+			     (void *)skb->data);
 		consume_skb(skb);
 		return NET_RX_SUCCESS;
 	}
@@ -324,6 +317,23 @@ bad:
 drop:
 	kfree_skb(skb);
 	return NET_RX_DROP;
+}
+
+static int rcv_frame(struct sk_buff *skb, struct net_device *ndev,
+		     struct packet_type *type, struct net_device *orig_ndev)
+{
+	struct rxe_dev *rxe = rxe_get_dev_from_net(ndev);
+	int ret;
+
+	if (!rxe) {
+		kfree_skb(skb);
+		return NET_RX_DROP;
+	}
+
+	ret = port_rcv_frame(rxe, skb);
+	ib_device_put(&rxe->ib_dev);
+
+	return ret;
 }
 
 int rxe_ib_link_attach(struct rxe_ib_dev *ib, struct net_device *cable)

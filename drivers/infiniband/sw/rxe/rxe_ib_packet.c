@@ -372,6 +372,10 @@ void rxe_ib_rcv(struct rxe_ib_dev *ib, struct sk_buff *skb)
 	if (bth_qpn(pkt) <= 1 && !is_whole_mad(pkt))
 		goto drop;
 
+	why = RXE_CNT_BAD_TRANSPORT;
+	if (!ib_device_try_get(&ib->rxe.ib_dev))
+		goto drop;
+
 	rxe_rcv(skb);
 	return;
 

@@ -30,6 +30,27 @@ mutations()
 	done
 }
 
+# A MAD for QP1 comes in UDP, so nothing has checked its address or its ICRC.
+roce_on_the_cable()
+{
+	local bth='\x64\0\xff\xff\0\0\0\x01\0\0\0\0' deth='\x80\x01\0\0\0\0\0\x01'
+
+	lone_port
+	# A RoCE device opens the UDP port.
+	ip link add "r$ID" up type veth peer name "s$ID"
+	defer ip link del "r$ID"
+	add_hca "$HCA_B" "r$ID" rxe
+	ip address add 192.0.2.1/24 dev "$CABLE_A"
+	add_ns "$NS_B"
+	ip link set "$CABLE_B" netns "$NS_B" up
+	ip -n "$NS_B" address add 192.0.2.2/24 dev "$CABLE_B"
+
+	printf '%b%260s' "$bth$deth" '' >"$TMP/packet"
+	ip netns exec "$NS_B" bash -c "cat $TMP/packet >/dev/udp/192.0.2.1/4791"
+	wait_until file_is "$PORT_A/hw_counters/bad_transport" 1
+	expect_eq "packets received" "$(<"$PORT_A/hw_counters/rcvd_pkts")" 0
+}
+
 logged()
 {
 	dmesg | grep -F "$1"
@@ -159,4 +180,4 @@ bad_settings()
 }
 
 disruptive "fuzzes the kernel"
-run_tests frames_and_smps mutations bad_cables three_ports bad_settings
+run_tests frames_and_smps mutations roce_on_the_cable bad_cables three_ports bad_settings
