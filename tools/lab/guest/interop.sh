@@ -14,7 +14,7 @@ both_ways() {
 	start server rdma_storm --server --json "${options[@]}"
 	wait_until grep -q listening "$TMP/server.err"
 	meet "$1"
-	rdma_storm --json -c "192.0.2.$OTHER" -C 20 -t "$DEADLINE" "${@:4}" >"$TMP/client" || true
+	rdma_storm --json -c "${NETWORK:-192.0.2.}$OTHER" -C 20 -t "$DEADLINE" "${@:4}" >"$TMP/client" || true
 	meet "$1-done"
 	expect_json "$TMP/client" "$3"
 	kill -INT "$PID"
@@ -23,7 +23,7 @@ both_ways() {
 }
 
 ipv4() { both_ways ipv4 '' '.completed == 20' -M 5000; }
-ipv6() { both_ways ipv6 '' '.completed == 20' -M 64 -c "2001:db8::$OTHER"; }
+ipv6() { NETWORK=2001:db8:: both_ways ipv6 '' '.completed == 20' -M 64; }
 
 # The patched client repeats its requests early, and the stock server must see each once.
 slow_server() { both_ways slow '--stall 3000' '.completed == 20' -M 64; }

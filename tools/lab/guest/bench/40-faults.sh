@@ -51,7 +51,7 @@ beside_busy_peer() {
 	ip -n "$NS_A" neigh replace 192.0.2.4 lladdr "$MAC_B" dev eth0 nud permanent
 	ip -n "$NS_B" neigh replace 192.0.2.3 lladdr "$MAC_A" dev eth0 nud permanent
 	note rdma_storm -b 192.0.2.3 -c 192.0.2.4 -m churn -C 1000000 -w 1000 --no-qp
-	start busy "${STORM[@]}" -b 192.0.2.3 -c 192.0.2.4 -m churn -C 1000000 -w 1000 --no-qp
+	start busy "${STORM_TO[@]}" 192.0.2.4 -b 192.0.2.3 -m churn -C 1000000 -w 1000 --no-qp
 	wait_until reaches 1000 counter "$DEV_B" cm_rx_msgs/req
 	condition other_load unrecorded "The other peer's rate is not recorded, so the load on the two kernels may differ."
 	healthy_row "connect, another peer flat out"

@@ -18,8 +18,8 @@ add_again() {
 
 dead_peers() {
 	ip -n "$NS_A" neigh replace 192.0.2.101 lladdr 02:00:00:00:00:99 dev eth0 nud permanent
-	load "${STORM[@]}" -c 192.0.2.101 -C 150 -w 150 --no-qp -t 3
-	load "${STORM[@]}" -c "$IP_DEAD" -C 20 -w 20 -t 3
+	load "${STORM_TO[@]}" 192.0.2.101 -C 150 -w 150 --no-qp -t 3
+	load "${STORM_TO[@]}" "$IP_DEAD" -C 20 -w 20 -t 3
 }
 
 cold_caches() {

@@ -56,7 +56,7 @@ slow_peer()
 	wait_until has_gid "$DEV_B" c000:0264
 	start slow "${IN_B[@]}" rdma_storm --server -p 8000 --stall 1000000
 	wait_until grep -q listening "$TMP/slow.err"
-	start pending "${STORM[@]}" -c $IP_DEAD -p 8000 -C 140 -w 140 --no-qp -t 1000
+	start pending "${STORM_TO[@]}" $IP_DEAD -p 8000 -C 140 -w 140 --no-qp -t 1000
 	wait_until reaches 128 counter "$DEV_A" cm_rx_msgs/mra
 	healthy_peer_connects
 }

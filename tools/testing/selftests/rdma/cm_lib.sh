@@ -114,7 +114,7 @@ dead_peer()
 
 	before=$(connecting)
 	ip -n "$NS_A" neigh replace "$1" lladdr 02:00:00:00:00:99 dev eth0 nud permanent
-	start "dead-$1" "${STORM[@]}" -c "$1" -C "$2" -w "$2" --no-qp -t 1000 "${@:3}"
+	start "dead-$1" "${STORM_TO[@]}" "$1" -C "$2" -w "$2" --no-qp -t 1000 "${@:3}"
 	wait_until reaches $((before + $2)) connecting
 }
 

@@ -27,7 +27,7 @@ target()
 # A request that misses its wake-up would sleep for 1000 s.
 connects_unprompted()
 {
-	start client "${STORM[@]}" -C 1 -t 1000 "$@"
+	start client "${STORM_TO[@]}" "$1" -C 1 -t 1000
 	DEADLINE=$((DEADLINE / 5)) wait_until is_gone "$PID"
 	wait "$PID" || fail "$(<"$TMP/client")"
 }
@@ -40,7 +40,7 @@ cold_cache()
 	for _ in 1 2 3; do
 		ip -n "$NS_A" neigh flush dev eth0
 		ip -n "$NS_B" neigh flush dev eth0
-		connects_unprompted -c "$TARGET"
+		connects_unprompted "$TARGET"
 	done
 }
 
@@ -49,7 +49,8 @@ valid_neighbour_needs_no_work()
 	cm_rig
 	probe process_one_req
 	good_storm -C 5
-	good_storm -C 5 -c "$IP6_B"
+	aim_storms_at "$IP6_B"
+	good_storm -C 5
 	expect_eq "the number of work items" "$(calls)" 0
 }
 
@@ -63,7 +64,7 @@ update_wakes_only_its_own()
 	slow_probes
 	ip -n "$NS_A" route replace $far via "$hop"
 	probe process_one_req
-	start client "${STORM[@]}" -c $far -C 10 -w 10 --no-qp -t 1000
+	start client "${STORM_TO[@]}" $far -C 10 -w 10 --no-qp -t 1000
 	wait_until eval "ip -n $NS_A neigh show $hop | grep -q INCOMPLETE"
 
 	# Neither a stranger nor the destination's own entry is of concern.
@@ -84,7 +85,7 @@ failed_neighbour_is_probed_again()
 	storm_server
 	probe_interval 100
 	probe arp_solicit
-	start client "${STORM[@]}" -c $IP_DEAD -C 1 -t 1000
+	start client "${STORM_TO[@]}" $IP_DEAD -C 1 -t 1000
 	# One round is three probes.
 	DEADLINE=$((DEADLINE / 5)) wait_until calls_reach 7
 	add_address "$NS_B" $IP_DEAD/24
@@ -97,7 +98,7 @@ mac_change_is_reported()
 {
 	cm_rig
 	target "$1" peer
-	start client "${STORM[@]}" -c "$TARGET" -C 3 --hold 1000
+	start client "${STORM_TO[@]}" "$TARGET" -C 3 --hold 1000
 	wait_until grep -q 'holding 3' "$TMP/client.err"
 	probe cma_netevent_work_handler
 

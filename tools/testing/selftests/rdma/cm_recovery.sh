@@ -61,7 +61,7 @@ modules_are_unloaded()
 	local job
 
 	storm_under_way "$1"
-	start unresolved "${STORM[@]}" -c "$IP_DEAD" -C 10 -t 1000
+	start unresolved "${STORM_TO[@]}" "$IP_DEAD" -C 10 -t 1000
 	if [ "$1" = rxe ]; then
 		dead_peer 192.0.2.101 150
 	else

@@ -126,7 +126,7 @@ disconnect_without_key()
 	child_rig
 	works_on 1
 	storm_server
-	start client "${STORM[@]}" -c 10.1.0.2 -C 1 --hold 8
+	start client "${STORM_TO[@]}" 10.1.0.2 -C 1 --hold 8
 	wait_until grep -q holding "$TMP/client.err"
 	set_pkeys 1=0
 	wait_until is_gone "$PID"

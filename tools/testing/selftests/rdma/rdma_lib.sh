@@ -295,8 +295,15 @@ storm_server()
 	wait_until grep -q listening "$TMP/server.err"
 }
 
-# The client in NS_A; a later --connect or --timeout overrides these.
-STORM=("${IN_A[@]}" rdma_storm --json --connect "$IP_B" --timeout "$DEADLINE")
+# The client in NS_A. STORM_TO takes an address next. A later --timeout overrides this one.
+STORM_TO=("${IN_A[@]}" rdma_storm --json --timeout "$DEADLINE" --connect)
+STORM=("${STORM_TO[@]}" "$IP_B")
+
+# aim_storms_at ADDRESS: until the case ends.
+aim_storms_at()
+{
+	STORM=("${STORM_TO[@]}" "$1")
+}
 
 # storm OPTION...: run it, with the result in $TMP/client.
 storm()

@@ -26,6 +26,12 @@ shape()
 		.messages == (if $(jq .message "$TMP/client") > 0 then 12 else 0 end)"
 }
 
+ipv6_shape()
+{
+	aim_storms_at "$IP6_B"
+	shape "$@"
+}
+
 # count_ids DEVICE NUMBER
 count_ids()
 {
@@ -77,7 +83,8 @@ failures_have_causes()
 	expect_json "$TMP/client" '.failures | map([.cause, .status, .count]) ==
 		[["rejected", 28, 3]]'
 
-	expect_status 1 storm -C 3 --connect 203.0.113.1
+	aim_storms_at 203.0.113.1
+	expect_status 1 storm -C 3
 	expect_json "$TMP/client" '.failures | map([.cause, .count]) ==
 		[["addr_error", 3]]'
 }
@@ -137,7 +144,7 @@ siw=()
 
 run_tests bad_usage_is_refused \
 	"shape rxe -m hold -M 5000" \
-	"shape rxe -m churn -M 1 -c $IP6_B" \
+	"ipv6_shape rxe -m churn -M 1" \
 	"shape rxe -m fresh" \
 	"shape rxe --no-qp" \
 	"${siw[@]}" \
