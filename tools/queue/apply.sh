@@ -24,8 +24,11 @@ need_space "$LINUX" 100 "applying the series"
 list_patches
 [ -z "$CHOICE" ] || patches_of "${CHOSEN[@]}"
 say_choice
-[[ $version == "$BASE_SERIES".* ]] ||
+if ! printf '%s\n' "$BASE_VERSION" "$version" | sort -CV; then
+	say "Notice: $LINUX is Linux $version. The series is made for $BASE_VERSION, and some patches need that release's stable fixes."
+elif [[ $version != "$BASE_SERIES".* ]]; then
 	say "Notice: $LINUX is Linux $version, and the series has been tested only on $BASE_VERSION."
+fi
 
 scratch
 start_replay "${PATCHES[@]}"

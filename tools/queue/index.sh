@@ -43,13 +43,14 @@ print_topics() {
 }
 
 print_subjects() {
-	local topic=$1 patch note tests n=0
-	need_upstream_notes "$topic"
+	local topic=$1 patch note risk tests n=0
+	need_patch_notes "$topic"
 	printf '\n## %s\n\n' "$topic"
 	[ ! -e "$TOP/patches/$topic/cover.txt" ] || printf '[%s](%s/cover.txt)\n\n' "$(field Subject)" "$topic"
 	for patch in "$TOP/patches/$topic"/*.patch; do
 		note=$(upstream_note "$patch" | plain)
-		echo "$((++n)). [$(subject_of "$patch" | plain)]($topic/${patch##*/})${note:+ (**not to be posted:** $note)}"
+		risk=$(patch_note "$patch" Security | plain)
+		echo "$((++n)). [$(subject_of "$patch" | plain)]($topic/${patch##*/})${note:+ (**not to be posted:** $note)}${risk:+ (**security:** $risk)}"
 	done
 	tests=$(own_tests "$topic" | xargs)
 	[ -z "$tests" ] || printf '\n%s\n' "\`make test TOPIC=$topic\` runs \`${tests// /\`, \`}\`."

@@ -9,6 +9,8 @@
 . "$QUEUE/patches.sh"
 # shellcheck source=tools/queue/replay.sh
 . "$QUEUE/replay.sh"
+# shellcheck source=tools/queue/renumber.sh
+. "$QUEUE/renumber.sh"
 # shellcheck source=tools/report/results.sh
 . "$TOOLS/report/results.sh"
 
@@ -30,16 +32,23 @@ figures() {
 	printf '%s\n\n' "$rows"
 }
 
+# listed TITLE [ITEM...]
+listed() {
+	[ $# != 1 ] || return 0
+	echo "$1"
+	printf '%s\n' "${@:2}" | fold -sw 70 | sed 's/^/  /; s/ $//'
+	echo
+}
+
 # The letter, with the figures and the dependencies ahead of what was tested.
 letter() {
 	local text alone
-	text=$(sed 's/\r$//' "$TOP/patches/$TOPIC/cover.txt" | sed '1,/^\s*$/d')
+	text=$(sed 's/\r$//' "$TOP/patches/$TOPIC/cover.txt" | sed '1,/^\s*$/d' | renumbered)
 	sed '/^Tested on/,$d' <<<"$text"
-	[ ${#omitted[@]} = 0 ] || {
-		echo "The patch numbers in this letter also count these, which are not posted:"
-		printf '%s\n' "${omitted[@]}" | fold -sw 70 | sed 's/^/  /; s/ $//'
-		echo
-	}
+	listed "A patch that has a letter for a number is not in this posting:" "${omitted[@]}"
+	if [[ -n $withheld && $SELFTESTS == 1 ]] && is_test "${posted[-1]}"; then
+		printf 'The selftests need those fixes too, and can crash a tree without them.\n\n'
+	fi
 	figures
 	[ ${#lacking[@]} = 0 ] || {
 		echo "This depends on these series, whose patch IDs are at the end:"
@@ -48,42 +57,76 @@ letter() {
 		done
 		echo
 	}
+	listed "It also needs these patches, which those series leave out:" "${unposted[@]}"
 	alone=$(field Alone)
-	[ "$SELFTESTS" = 1 ] || printf 'The selftests that this letter names will be posted separately.\n\n'
 	echo "With only the series that it depends on, this one ${alone:-was only compiled}." \
 		"Its other tests ran with further series applied." | fold -sw 72 | sed 's/ $//'
 	echo
 	sed -n '/^Tested on/,$p' <<<"$text"
 }
 
-# Note in lacking[] the topics that the clone does not have yet.
+# commit_prerequisites PATCH...: note in lacking[] the topics that the clone does not have yet,
+# and in unposted[] the patches that their postings will not bring.
 commit_prerequisites() {
-	local patch name
-	for patch in "${prerequisites[@]}"; do
+	local patch name why
+	for patch; do
 		name=$(patch_name "$patch")
+		why=$(upstream_note "$patch")
 		replay "$patch" "$TOPIC depends on it. Documentation/submitting.md says how to go on."
-		if [ -n "$SKIPPED" ]; then say "Skipped the prerequisite $name: $SKIPPED."; else lacking+=("${name%/*}"); fi
+		if [ -n "$SKIPPED" ]; then
+			say "Skipped the prerequisite $name: $SKIPPED."
+		elif [ -n "$why" ]; then
+			say "The posting rests on $name, which is not to be posted: ${why%.}."
+			unposted+=("\"$(subject_of "$patch")\": ${why%.}.")
+		else
+			lacking+=("${name%/*}")
+		fi
 	done
 }
 
-# Sort the topic's own patches into posted[] and omitted[].
+# Sort the topic's own patches into posted[] and omitted[], and give each its label in labels[].
 commit_posting() {
-	local patch name why hint=()
+	local patch name why hint=() letters=({A..Z})
 	[ -z "${PATCH:-}" ] || hint=("It was tried alone, and may need earlier patches of its topic.")
 	for patch in "${patches[@]}"; do
 		name=$(patch_name "$patch")
 		why=$(upstream_note "$patch")
 		if [ -n "$why" ]; then
 			hint=("It may need $name, which its cover keeps from being posted.")
+			withheld=1
+		elif [ "$SELFTESTS" = 0 ] && is_test "$patch"; then
+			why="it will be posted separately"
 		else
 			replay "$patch" "${hint[@]}" "Documentation/submitting.md says how to go on."
 			why=$SKIPPED
 		fi
-		[ -n "$why" ] || { posted+=("$patch"); continue; }
+		[ -n "$why" ] || { posted+=("$patch"); labels+=(${#posted[@]}); continue; }
 		say "Left out $name: ${why%.}."
-		omitted+=("Patch $((10#${name#*/})), \"$(subject_of "$patch")\": ${why%.}.")
+		labels+=("${letters[${#omitted[@]}]}")
+		omitted+=("Patch ${labels[-1]}, \"$(subject_of "$patch")\": ${why%.}.")
 	done
 	[ ${#posted[@]} != 0 ] || die "nothing is left to post."
+}
+
+# Leave in prerequisites[] only those unposted patches without which the posting would not apply.
+drop_needless_prerequisites() {
+	local candidate rest
+	for candidate in $(seq $((${#prerequisites[@]} - 1)) -1 0); do
+		[ -n "$(upstream_note "${prerequisites[candidate]}")" ] || continue
+		rest=("${prerequisites[@]:0:candidate}" "${prerequisites[@]:candidate+1}")
+		! would_apply "${rest[@]}" "${postable[@]}" || prerequisites=("${rest[@]}")
+	done
+}
+
+warn_of_security() {
+	local patch risk
+	for patch in "${posted[@]}"; do
+		risk=$(patch_note "$patch" Security)
+		[ -z "$risk" ] || say $'\n'"WARNING: $(patch_name "$patch") has a security side: ${risk%.}.
+Before you send it, follow the kernel's Documentation/process/security-bugs.rst."
+		[ -z "$risk" ] || ! is_test "${posted[-1]}" ||
+			say "That page asks you not to publish a reproducer, so write the posting with SELFTESTS=0."
+	done
 }
 
 without_tests() {
@@ -103,7 +146,9 @@ TOPIC=$(topic_named "$TOPIC")
 [ -e "${LINUX:-/nowhere}/.git" ] || die "LINUX= does not name the top of a git clone." "base-commit: needs one."
 [ -e "$LINUX/scripts/get_maintainer.pl" ] || die "$LINUX has no scripts/get_maintainer.pl."
 positive VERSION "${VERSION:=1}"
-need_upstream_notes "$TOPIC"
+need_patch_notes "$TOPIC"
+[[ -z ${RESULT:-} || -z ${PATCH:-} ]] || die "RESULT= is for the cover letter, and PATCH= writes none."
+[[ -z ${RESULT:-} || -n $(field Figures) ]] || die "RESULT= would be ignored, as the cover of $TOPIC has no Figures: line."
 patches=("$TOP/patches/$TOPIC"/*.patch)
 prerequisites=()
 if [ -n "${PATCH:-}" ]; then
@@ -114,10 +159,13 @@ else
 	for topic in $closure; do [ "$topic" = "$TOPIC" ] || prerequisites+=("$TOP/patches/$topic"/*.patch); done
 fi
 if [ "${SELFTESTS:=1}" = 0 ]; then
-	mapfile -t patches < <(without_tests "${patches[@]}")
 	mapfile -t prerequisites < <(without_tests "${prerequisites[@]}")
-	[ ${#patches[@]} != 0 ] || die "SELFTESTS=0 leaves nothing of $TOPIC to post."
+	[ -n "$(without_tests "${patches[@]}")" ] || die "SELFTESTS=0 leaves nothing of $TOPIC to post."
 fi
+postable=()
+for patch in "${patches[@]}"; do
+	[ -n "$(upstream_note "$patch")" ] || { [ "$SELFTESTS" = 0 ] && is_test "$patch"; } || postable+=("$patch")
+done
 if ! name=$(git -C "$LINUX" config user.name) || ! email=$(git -C "$LINUX" config user.email); then
 	die "git does not know who you are." "Set user.name and user.email with 'git config'."
 fi
@@ -127,9 +175,10 @@ fi
 scratch
 # The person who signs a patch off is its author.
 AUTHOR="$name <$email>"
-lacking=() posted=() omitted=()
+lacking=() unposted=() posted=() omitted=() labels=() withheld=
 start_replay "${prerequisites[@]}" "${patches[@]}"
-commit_prerequisites
+drop_needless_prerequisites
+commit_prerequisites "${prerequisites[@]}"
 commit_posting
 
 recipients --nol --nor >"$SCRATCH/to"
@@ -166,5 +215,5 @@ $review Then:
   cd $(printf %q "$OUT")
   git interpret-trailers --in-place --trailer \"Signed-off-by: $name <$email>\" $files
   git send-email *.patch"
-[ ${#omitted[@]} = 0 ] || say $'\n'"The letter's patch numbers count those that were left out. It says so; you may prefer to renumber them."
 [ "$VERSION" = 1 ] || say $'\n'"First add the changes since v$((VERSION - 1)), and its link, $changes."
+warn_of_security

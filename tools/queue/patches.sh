@@ -26,31 +26,36 @@ patch_number() {
 	echo "${BASH_REMATCH[1]}"
 }
 
-# upstream_note PATCH: why it is not to be posted, from its cover's line "Upstream: NUMBER reason".
-upstream_note() {
+# patch_note PATCH NAME: the text of its cover's line "NAME: NUMBER text".
+patch_note() {
 	local name
 	name=$(patch_name "$1")
-	cover_field "${name%/*}" Upstream | awk -v n="${name#*/}" '$1 + 0 == n + 0 { sub(/^[^ \t]+[ \t]+/, ""); print; exit }'
+	cover_field "${name%/*}" "$2" | awk -v n="${name#*/}" '$1 + 0 == n + 0 { sub(/^[^ \t]+[ \t]+/, ""); print; exit }'
 }
 
-# need_upstream_notes TOPIC: a line that marks nothing would let a patch be posted.
-need_upstream_notes() {
-	local number reason
-	while read -r number reason; do
-		[[ $number =~ ^[0-9]{1,4}$ && -n $reason && -e $(echo "$TOP/patches/$1/$(printf %04d $((10#$number)))"-*.patch) ]] ||
-			die "patches/$1/cover.txt has 'Upstream: $number${reason:+ $reason}'." \
-				"That line takes the number of one of the topic's patches, and then the reason."
-	done < <(cover_field "$1" Upstream)
+# upstream_note PATCH: why it is not to be posted.
+upstream_note() { patch_note "$1" Upstream; }
+
+# need_patch_notes TOPIC: a line that marks nothing would let a patch be posted.
+need_patch_notes() {
+	local name number reason
+	for name in Upstream Security; do
+		while read -r number reason; do
+			[[ $number =~ ^[0-9]{1,4}$ && -n $reason && -e $(echo "$TOP/patches/$1/$(printf %04d $((10#$number)))"-*.patch) ]] ||
+				die "patches/$1/cover.txt has '$name: $number${reason:+ $reason}'." \
+					"That line takes the number of one of the topic's patches, and then the reason."
+		done < <(cover_field "$1" $name)
+	done
 }
 
 all_topics() { local dir; for dir in "$TOP"/patches/*/; do basename "$dir"; done; }
 
-# topic_named NAME: print the topic that has this name, or whose cover has it in a Formerly: line.
+# topic_named NAME: print the topic that has this name or number, or whose cover has it in a Formerly: line.
 topic_named() {
 	local topic known
 	mapfile -t known < <(all_topics)
 	for topic in "${known[@]}"; do
-		[[ $1 != "$topic" && $1 != "$(cover_field "$topic" Formerly)" ]] || { echo "$topic"; return; }
+		[[ $1 != "$topic" && $1 != "${topic%%-*}" && $1 != "$(cover_field "$topic" Formerly)" ]] || { echo "$topic"; return; }
 	done
 	one_of TOPIC "$1" "${known[@]}"
 }

@@ -82,6 +82,17 @@ clone_has() {
 	fi
 }
 
+# would_apply PATCH...: whether those that the clone lacks apply as they are. Nothing is committed.
+would_apply() {
+	local patch status=0
+	for patch; do
+		[ -n "${IN_FILES[$patch]:-}" ] || work_git apply --cached "$patch" 2>/dev/null || { status=1; break; }
+	done
+	work_git read-tree HEAD
+	work_git update-index -q --refresh
+	return $status
+}
+
 # A three-way merge needs the files that the patch was made from. If the clone
 # never had them, they come from the lab's own copy of the series.
 find_originals() {

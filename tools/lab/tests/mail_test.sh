@@ -119,7 +119,7 @@ merged_patch_is_left_out() {
 	lab mail TOPIC=10-toy LINUX="$PWD/linux" OUT="$PWD/mail" 2>log
 	grep -q 'Left out 10-toy/0001: the tree has the same change' log
 	expect_eq "$(cd mail && echo *)" '0000-cover-letter.patch 0001-Add-second.patch'
-	grep -q 'Patch 1, "Add first": the tree has' mail/0000-*
+	grep -q 'Patch A, "Add first": the tree has' mail/0000-*
 	git -C linux am -q "$PWD"/mail/0001-*
 }
 
@@ -134,6 +134,44 @@ marked_patch_is_left_out() {
 	refused 'another fix came first' mail TOPIC=10-toy PATCH=1 LINUX="$PWD/linux"
 	cover 10-toy 'Tree: rdma-rc' 'Depends: none' 'Upstream: 3 merged' 'Subject: Toy'
 	refused "cover.txt has 'Upstream: 3 merged'" mail TOPIC=10-toy LINUX="$PWD/linux"
+}
+
+letter_counts_only_what_is_posted() {
+	local labels=(1 A 2 3 4 B 5)
+	# shellcheck source=tools/queue/renumber.sh
+	. "$HERE/../../queue/renumber.sh"
+	expect_eq "$(printf 'Patches 1 to 5 and\n7 help. Patch 6 has 2 parts.\n\nPatch\n1 stays.\n' | renumbered)" \
+		$'Patches 1 to 5 and A help. Patch B has 2 parts.\n\nPatch\n1 stays.'
+	expect_eq "$(echo 'See patches 3, 4 and 7, and patch 1.' | renumbered)" 'See patches 2, 3 and 5, and patch 1.'
+
+	toy_topics
+	cover 10-toy 'Tree: rdma-rc' 'Depends: none' 'Upstream: 1 another fix came first' 'Subject: Toy'
+	echo 'Patch 2 is hard, and patch 1 is not.' >>project/patches/10-toy/cover.txt
+	lab mail TOPIC=10 LINUX="$PWD/linux" OUT="$PWD/mail"
+	grep -q 'Patch 1 is hard, and patch A is not.' mail/0000-*
+	grep -q 'Patch A, "Add first": another fix came first.' mail/0000-*
+}
+
+# 20-more changes the file of 10-toy's first patch, and not that of its second.
+unposted_prerequisite_is_named_only_if_needed() {
+	toy_topics
+	cover 20-more 'Tree: net-next' 'Depends: 10-toy' 'Subject: More'
+	cover 10-toy 'Tree: rdma-rc' 'Depends: none' 'Upstream: 2 theirs came first' 'Subject: Toy'
+	lab mail TOPIC=20-more LINUX="$PWD/linux" OUT="$PWD/free"
+	expect_eq "$(grep -c '^prerequisite-patch-id: \|theirs came first' free/0000-*)" 1
+	cover 10-toy 'Tree: rdma-rc' 'Depends: none' 'Upstream: 1 theirs came first' 'Subject: Toy'
+	lab mail TOPIC=20-more LINUX="$PWD/linux" OUT="$PWD/bound"
+	expect_eq "$(grep -c '^prerequisite-patch-id: ' bound/0000-*)" 2
+	grep -q '"Add first": theirs came first' bound/0000-*
+}
+
+security_side_is_pointed_out() {
+	toy_topics
+	cover 10-toy 'Tree: rdma-rc' 'Depends: none' 'Security: 2 any user can cause it' 'Subject: Toy'
+	lab mail TOPIC=10-toy PATCH=2 LINUX="$PWD/linux" 2>log
+	grep -q '10-toy/0002 has a security side: any user can cause it' log
+	lab mail TOPIC=10-toy PATCH=1 LINUX="$PWD/linux" 2>log
+	expect_eq "$(grep -c 'security side' log)" 0
 }
 
 one_patch_alone() {
@@ -158,6 +196,8 @@ bad_input_is_refused() {
 	refused 'no topic' mail LINUX="$PWD/linux"
 	refused '10-toy 20-more' mail TOPIC=toy LINUX="$PWD/linux"
 	refused 'git clone' mail TOPIC=10-toy LINUX="$PWD/project"
+	refused 'no Figures: line' mail TOPIC=10-toy LINUX="$PWD/linux" RESULT=result
+	refused 'PATCH= writes none' mail TOPIC=20-more PATCH=1 LINUX="$PWD/linux" RESULT=result
 	refused 'may have your edits' mail TOPIC=10-toy LINUX="$PWD/linux" OUT="$PWD/author"
 	commit linux drivers/old.c other
 	refused 'conflicts with' mail TOPIC=10-toy LINUX="$PWD/linux"
@@ -168,4 +208,5 @@ bad_input_is_refused() {
 
 run_cases posting_applies cover_has_figures_and_prerequisites selftests_can_wait unit_of_two_words_keeps_its_columns figures_of_a_set_say_so \
 	letter_takes_published_figures merged_dependency_is_left_out merged_patch_is_left_out marked_patch_is_left_out \
+	letter_counts_only_what_is_posted unposted_prerequisite_is_named_only_if_needed security_side_is_pointed_out \
 	one_patch_alone bad_input_is_refused
