@@ -62,7 +62,7 @@ Run
   make tools        rdma_storm and rds_load, into build/  SELFTESTS=1
 
 Use the series
-  make apply LINUX=dir      commit what your clone of Linux 7.3 or later lacks of it
+  make apply LINUX=dir      commit what your clone of Linux 7.3.8 or later lacks of it
   make deb, make rpm        a test kernel and the tools   HOST_CONFIG=file|lab KERNEL=stock
   make install      the host tools and man pages          PREFIX=/usr/local SELFTESTS=1
   make mail TOPIC=name LINUX=dir   write a posting        PATCH=1 SELFTESTS=0 VERSION=2
