@@ -126,7 +126,12 @@ static inline void peer_send(struct peer *peer, int opcode, uint32_t psn, const 
 	put_be(bth + 4, 0xff000000 | peer->device_qpn, 4);
 	put_be(bth + 8, 0x80000000 | psn, 4);
 	memcpy(bth + BTH_LEN, body->bytes, body->length);
-	icrc = htole32(~crc32_add(~0, frame + ETH_HLEN - 8, length - ETH_HLEN + 8));
+	icrc = crc32_add(~0, frame + ETH_HLEN - 8, length - ETH_HLEN + 8);
+	bth[4] = 0;
+	/* Every rxe covers the headers of a FLUSH a second time, unmasked. */
+	if (opcode == OP_FLUSH)
+		icrc = crc32_add(icrc, bth, BTH_LEN + body->length);
+	icrc = htole32(~icrc);
 	memcpy(frame + length, &icrc, ICRC_LEN);
 
 	memcpy(frame, peer->device_mac, ETH_ALEN);
@@ -137,7 +142,6 @@ static inline void peer_send(struct peer *peer, int opcode, uint32_t psn, const 
 	ip.check = ip_checksum(&ip);
 	memcpy(frame + ETH_HLEN, &ip, sizeof(ip));
 	put_be(udp + 6, 0, 2);
-	bth[4] = 0;
 	if (send(peer->sock, frame, length + ICRC_LEN, 0) < 0)
 		err(1, "sending a packet");
 }

@@ -45,6 +45,8 @@ neighbour_dies()
 	slow_probes
 	dead_peer "$IP_DEAD" 100
 	ip -n "$NS_A" neigh del "$IP_DEAD" dev eth0
+	# Or the rejects of its client's exit would hold QP1 up in the next case.
+	defer ip -n "$NS_A" neigh replace "$IP_DEAD" lladdr 02:00:00:00:00:99 dev eth0
 	before=$(counter "$DEV_A" hw_counters/sent_pkts)
 	wait_until reaches $((before + 65)) counter "$DEV_A" hw_counters/sent_pkts
 	healthy_peer_connects
