@@ -39,10 +39,13 @@ b_fails_to_send()
 # Retries to it pile up in the neighbour's queue, where rxe still owns them.
 neighbour_dies()
 {
-	local before
+	local before queue=net.ipv4.neigh.eth0.unres_qlen_bytes
 
 	cm_rig
 	slow_probes
+	# The probes do not end, so the queue needs room for every round of retries.
+	defer "${IN_A[@]}" sysctl -q "$queue=$("${IN_A[@]}" sysctl -n $queue)"
+	"${IN_A[@]}" sysctl -q $queue=$((8 << 20))
 	dead_peer "$IP_DEAD" 100
 	ip -n "$NS_A" neigh del "$IP_DEAD" dev eth0
 	# Or the rejects of its client's exit would hold QP1 up in the next case.
