@@ -81,7 +81,7 @@ small_messages_take_no_worker()
 	pair_rig
 	pingpong
 	probe_with_stack rxe_receiver
-	DEADLINE=$((DEADLINE / 5)) wait_until called_from rxe_rcv
+	DEADLINE=$((DEADLINE / 5)) wait_until called_from __rxe_rcv
 }
 
 need_on_demand_paging()
@@ -98,7 +98,7 @@ on_demand_paging_takes_a_worker()
 	pingpong --odp
 	wait_until calls_reach 100
 	called_from worker_thread
-	expect_status 1 called_from rxe_rcv
+	expect_status 1 called_from __rxe_rcv
 }
 
 # The first pair of programs has PDs of its own, which the second must not notice.
@@ -110,7 +110,7 @@ on_demand_paging_spares_other_pds()
 	kill -STOP "$PID" "$SERVER"
 	pingpong
 	probe_with_stack rxe_receiver
-	DEADLINE=$((DEADLINE / 5)) wait_until called_from rxe_rcv
+	DEADLINE=$((DEADLINE / 5)) wait_until called_from __rxe_rcv
 }
 
 disruptive "changes the workqueues' CPU mask"

@@ -10,6 +10,7 @@ idle_link_flaps()
 {
 	cm_rig -L 2
 	flap
+	pin_neighbours
 	works_again
 }
 
@@ -18,6 +19,7 @@ busy_link_flaps()
 {
 	storm_under_way rxe
 	flap b_fails_to_send
+	pin_neighbours
 	works_again
 	stop "$CLIENT"
 	stop "$SERVER"
