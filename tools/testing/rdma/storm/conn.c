@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -47,13 +48,21 @@ struct rdma_event_channel *open_channel(const struct handlers *handlers)
 	return channel;
 }
 
+/* A node of a job also has the far end of the others' connections. */
+static long qps_in_each_round(void)
+{
+	if (!opt.job)
+		return nr_hosts;
+	return opt.mode == MODE_RECONNECT ? 1 : 2 * (nr_hosts - 1);
+}
+
 static void check_device(struct ibv_context *verbs,
 			 const struct ibv_device_attr *attr)
 {
-	long each = opt.mode == MODE_HOLD ? opt.connections : opt.window;
+	long qps = opt.processes * open_at_once(qps_in_each_round());
 
-	if (!opt.server && opt.processes * each > attr->max_qp)
-		fatal("this run needs %ld QPs but %s has %d", opt.processes * each,
+	if (!opt.server && qps > attr->max_qp)
+		fatal("this run needs %ld QPs but %s has %d", qps,
 		      ibv_get_device_name(verbs->device), attr->max_qp);
 }
 
@@ -77,7 +86,7 @@ static struct ibv_cq *get_cq(struct ibv_context *verbs, bool messages)
 	q->verbs = verbs;
 	q->channel = NULL;
 	if (messages) {
-		size = opt.server ? MAX_CQ_SIZE : size + 2 * opt.window;
+		size = opt.server ? MAX_CQ_SIZE : size + 2 * opt.window * nr_hosts;
 		if (size > attr.max_cqe)
 			size = attr.max_cqe;
 		q->channel = ibv_create_comp_channel(verbs);
@@ -139,15 +148,16 @@ static void dispatch_event(struct rdma_event_channel *channel)
 		fatal("cannot read an rdma-cm event: %m");
 	}
 	copy = *event;
-	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST &&
-	    event->param.conn.private_data_len >= sizeof(hello))
-		memcpy(&hello, event->param.conn.private_data, sizeof(hello));
+	/* An older client's is shorter. */
+	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST && event->param.conn.private_data)
+		memcpy(&hello, event->param.conn.private_data,
+		       MIN(event->param.conn.private_data_len, sizeof(hello)));
 	rdma_ack_cm_event(event);
 	handle->event(&copy, &hello);
 }
 
 /* Wait for an event or some completions, and call their handlers. */
-void dispatch(struct rdma_event_channel *channel)
+void dispatch(struct rdma_event_channel *channel, int timeout_ms)
 {
 	struct pollfd fds[MAX_QUEUES + 1];
 	bool messages = false;
@@ -160,13 +170,13 @@ void dispatch(struct rdma_event_channel *channel)
 		fds[n].events = POLLIN;
 		messages |= !!queues[n].channel;
 	}
-	if (!messages) {
+	if (!messages && timeout_ms < 0) {
 		dispatch_event(channel);
 		return;
 	}
 
 	fds[n] = (struct pollfd) { channel->fd, POLLIN, 0 };
-	if (poll(fds, n + 1, -1) < 0)
+	if (poll(fds, n + 1, timeout_ms) < 0)
 		return;
 	for (i = 0; i < n; i++) {
 		if (!fds[i].revents)
@@ -261,4 +271,6 @@ void conn_close(struct conn *conn)
 	free(conn->buffer);
 	rdma_destroy_id(conn->id);
 	conn->id = NULL;
+	conn->mr = NULL;
+	conn->buffer = NULL;
 }

@@ -55,22 +55,29 @@ static int read_sysctl(const char *path, long *first, long *second)
 	return n;
 }
 
-void check_limits(void)
+/* Return: how many connections each of --processes has open at most. */
+long open_at_once(long peers)
+{
+	bool brief = opt.mode == MODE_CHURN || opt.mode == MODE_FRESH;
+
+	return peers * (brief ? opt.window : opt.connections);
+}
+
+void check_limits(long peers)
 {
 	unsigned long long locked = raise_limit(RLIMIT_MEMLOCK);
-	unsigned long long procs = opt.processes, each = opt.connections;
+	unsigned long long procs = opt.processes, each = open_at_once(peers);
 	long page = sysconf(_SC_PAGESIZE), low, high;
 
 	if (opt.server) {
 		procs = opt.listeners;
 	} else if (opt.mode == MODE_FRESH) {
-		procs *= opt.window;
+		procs *= each;
 		each = 1;
-	} else if (opt.mode == MODE_CHURN) {
-		each = opt.window;
 	}
 
-	need(SPARE_FILES, raise_limit(RLIMIT_NOFILE), "open files", "ulimit -n");
+	need(SPARE_FILES + (opt.job ? nr_hosts : 0), raise_limit(RLIMIT_NOFILE),
+	     "open files", "ulimit -n");
 	if (getuid())
 		need(procs + 1, raise_limit(RLIMIT_NPROC), "processes", "ulimit -u");
 	if (opt.server)
@@ -79,8 +86,9 @@ void check_limits(void)
 	if (opt.message && !capable(CAP_IPC_LOCK))
 		need(each * ((2 * opt.message + page - 1) / page) * (page / 1024),
 		     locked / 1024, "KiB of locked memory", "ulimit -l");
+	/* Connections to different peers can share a port. */
 	if (read_sysctl("/proc/sys/net/ipv4/ip_local_port_range", &low, &high) == 2)
-		need(procs * each, high - low + 1, "local ports",
+		need(opt.processes * open_at_once(1), high - low + 1, "local ports",
 		     "net.ipv4.ip_local_port_range");
 	/* Software devices map each QP's two queues. */
 	if (!opt.no_qp && read_sysctl("/proc/sys/vm/max_map_count", &low, &high) == 1)

@@ -2,15 +2,13 @@
 /* The command line. */
 
 #include <getopt.h>
-#include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "storm.h"
 
-#define MAX_CONNECTIONS	10000000L
-#define DAY		86400L
+#define DAY	86400L
 
 struct options opt = {
 	.port = 7471,
@@ -21,13 +19,20 @@ struct options opt = {
 	.backlog = 1024,
 };
 
-const char *const mode_names[NR_MODES] = { "hold", "churn", "fresh", "abandon" };
+const char *const mode_names[NR_MODES] = {
+	"hold", "churn", "fresh", "abandon", "reconnect",
+};
 
-static const char *peer, *local, *mode;
+static const char *local, *mode;
 
-enum side { BOTH, CLIENT, SERVER };
+static void add_peers(const char *list)
+{
+	add_hosts(list, "--connect");
+}
 
-/* Exactly one of on, text and number is set. */
+enum side { BOTH, CLIENT, SERVER, JOB };
+
+/* Exactly one of on, text, add and number is set. */
 static const struct flag {
 	const char *name;
 	char letter;
@@ -35,6 +40,7 @@ static const struct flag {
 	const char *arg, *help;
 	bool *on;
 	const char **text;
+	void (*add)(const char *arg);
 	long *number, min, max;
 } flags[] = {
 	{ "bind", 'b', BOTH, "ADDRESS", "local address", .text = &local },
@@ -43,15 +49,18 @@ static const struct flag {
 	{ "listeners", 'L', BOTH, "N", "server processes, one port each (1)",
 	  .number = &opt.listeners, 1, 4096 },
 	{ "json", 'j', BOTH, NULL, "print JSON", .on = &opt.json },
-	{ "connect", 'c', CLIENT, "ADDRESS", "the server: IPv4, IPv6 or a name",
-	  .text = &peer },
+	{ "connect", 'c', CLIENT, "ADDRESS", "a peer, or node[1-8]; can be repeated",
+	  .add = add_peers },
+	{ "hosts", 'f', CLIENT, "FILE", "peers, as in a launcher's host file",
+	  .add = add_host_file },
+	{ "list", 'l', CLIENT, NULL, "only print the peers", .on = &opt.list },
 	{ "processes", 'P', CLIENT, "N", "processes (1)",
 	  .number = &opt.processes, 1, 4096 },
-	{ "connections", 'C', CLIENT, "N", "connections per process (100)",
+	{ "connections", 'C', CLIENT, "N", "from each process to each peer (100)",
 	  .number = &opt.connections, 1, MAX_CONNECTIONS },
-	{ "in-flight", 'w', CLIENT, "N", "at a time, per process (16; fresh: 1)",
+	{ "in-flight", 'w', CLIENT, "N", "how many of those at a time (16; fresh: 1)",
 	  .number = &opt.window, 1, 65536 },
-	{ "mode", 'm', CLIENT, "MODE", "hold, churn, fresh or abandon (hold)",
+	{ "mode", 'm', CLIENT, "MODE", "hold, churn, fresh, abandon or reconnect (hold)",
 	  .text = &mode },
 	{ "no-qp", 'n', CLIENT, NULL, "connect without queue pairs",
 	  .on = &opt.no_qp },
@@ -59,7 +68,9 @@ static const struct flag {
 	  .number = &opt.message, 1, MAX_MESSAGE },
 	{ "hold", 'H', CLIENT, "SECONDS", "wait before closing held connections",
 	  .number = &opt.hold, 1, DAY },
-	{ "timeout", 't', CLIENT, "SECONDS", "give up after no success for (30)",
+	{ "retry", 'r', CLIENT, "MS", "pause after a reconnect that failed (20)",
+	  .number = &opt.retry, 1, DAY * 1000 },
+	{ "timeout", 't', CLIENT, "SECONDS", "give a peer up after no success for (30)",
 	  .number = &opt.timeout, 1, DAY },
 	{ "ack-timeout", 'A', CLIENT, "N", "QP timeout, 4 us x 2^N; lengthens the CM's",
 	  .number = &opt.ack_timeout, 1, 31 },
@@ -76,16 +87,25 @@ static const struct flag {
 	  .number = &opt.delay, 1, DAY * 1000 },
 	{ "reject", 'R', SERVER, NULL, "fault: reject every request",
 	  .on = &opt.reject },
+	{ "restart", 'X', SERVER, "N", "fault: restart when N connections are up",
+	  .number = &opt.restart, 1, MAX_CONNECTIONS },
+	{ "job", 'J', JOB, NULL, "be one of the nodes that -c and -f name",
+	  .on = &opt.job },
+	{ "wait", 'W', JOB, "SECONDS", "for the other nodes to start (30)",
+	  .number = &opt.wait, 1, DAY },
 };
 
 static noreturn void help(void)
 {
-	static const char *const titles[] = { "Both sides", "Client", "Server" };
+	static const char *const titles[] = {
+		"Both sides", "Client", "Server", "Job, which is both on each node",
+	};
 	const struct flag *f;
 	char name[32];
 
 	puts("Usage: rdma_storm --server [OPTION]...");
 	puts("       rdma_storm --connect ADDRESS [OPTION]...");
+	puts("       LAUNCHER rdma_storm --job --hosts FILE [OPTION]...");
 	puts("Open many rdma-cm connections; report rate, latency and failures.");
 	for (f = flags; f < flags + ARRAY_SIZE(flags); f++) {
 		if (f == flags || f->side != f[-1].side)
@@ -105,6 +125,8 @@ static void set_flag(const struct flag *f, const char *arg)
 		*f->on = true;
 	} else if (f->text) {
 		*f->text = arg;
+	} else if (f->add) {
+		f->add(arg);
 	} else {
 		*f->number = strtol(arg, &end, 10);
 		if (end == arg || *end || *f->number < f->min || *f->number > f->max)
@@ -113,41 +135,26 @@ static void set_flag(const struct flag *f, const char *arg)
 	}
 }
 
-static void resolve(const char *name, int family, struct sockaddr_storage *addr)
-{
-	struct addrinfo hints = { .ai_family = family }, *info;
-	int err = getaddrinfo(name, NULL, &hints, &info);
-
-	if (err)
-		fatal("cannot use the address '%s': %s", name, gai_strerror(err));
-	memcpy(addr, info->ai_addr, info->ai_addrlen);
-	freeaddrinfo(info);
-}
-
-struct sockaddr *with_port(struct sockaddr_storage *addr, long port)
-{
-	if (addr->ss_family == AF_INET6)
-		((struct sockaddr_in6 *)addr)->sin6_port = htons(port);
-	else
-		((struct sockaddr_in *)addr)->sin_port = htons(port);
-	return (struct sockaddr *)addr;
-}
-
 static void check_client(void)
 {
 	while (mode && strcmp(mode, mode_names[opt.mode]))
 		if (++opt.mode == NR_MODES)
-			fatal("--mode is hold, churn, fresh or abandon, not '%s'", mode);
+			fatal("--mode is hold, churn, fresh, abandon or reconnect, not '%s'",
+			      mode);
 	if (opt.message && (opt.no_qp || opt.mode == MODE_ABANDON))
 		fatal("--message needs queue pairs, so not --no-qp or --mode abandon");
-	if (opt.hold && opt.mode != MODE_HOLD)
+	if (opt.hold && opt.mode != MODE_HOLD && !(opt.job && opt.mode == MODE_RECONNECT))
 		fatal("--hold needs --mode hold");
+	if (opt.retry && opt.mode != MODE_RECONNECT)
+		fatal("--retry needs --mode reconnect");
 	if (opt.percentiles && !opt.json)
 		fatal("--percentiles needs --json");
-	if (opt.connections > MAX_CONNECTIONS / opt.processes)
-		fatal("--processes times --connections must not exceed %ld",
+	if (opt.connections > MAX_CONNECTIONS / opt.processes / nr_hosts)
+		fatal("peers times --processes times --connections must not exceed %ld",
 		      MAX_CONNECTIONS);
 
+	if (!opt.retry)
+		opt.retry = 20;
 	if (!opt.window)
 		opt.window = opt.mode == MODE_FRESH ? 1 : 16;
 	if (opt.window > opt.connections)
@@ -156,11 +163,23 @@ static void check_client(void)
 		opt.no_qp = true;
 }
 
+static void check_job(void)
+{
+	if (opt.server || opt.count || opt.restart)
+		fatal("--job runs its own servers, so not --server, --count or --restart");
+	if (opt.port + opt.listeners > 65535)
+		fatal("--job needs the TCP port after the listeners' too");
+	if (!nr_hosts)
+		add_launcher_hosts();
+	if (!opt.wait)
+		opt.wait = 30;
+}
+
 void parse_options(int argc, char **argv)
 {
 	struct option longs[ARRAY_SIZE(flags) + 2] = { { "help", 0, NULL, 'h' } };
 	char letters[2 * ARRAY_SIZE(flags) + 2] = "h", *next = letters + 1;
-	const char *given[SERVER + 1] = {};
+	const char *given[JOB + 1] = {};
 	size_t i;
 	int c;
 
@@ -185,9 +204,13 @@ void parse_options(int argc, char **argv)
 
 	if (optind < argc)
 		fatal("unexpected argument '%s'; see --help", argv[optind]);
-	if (!opt.server && !peer)
+	if (opt.job)
+		check_job();
+	else if (given[JOB])
+		fatal("--%s needs --job", given[JOB]);
+	if (!opt.server && !nr_hosts)
 		fatal("give --server or --connect ADDRESS; see --help");
-	if (given[CLIENT] && given[SERVER])
+	if (given[CLIENT] && given[SERVER] && !opt.job)
 		fatal("--%s is for the client and --%s for the server",
 		      given[CLIENT], given[SERVER]);
 	if (opt.port + opt.listeners > 65536)
@@ -195,9 +218,9 @@ void parse_options(int argc, char **argv)
 		      opt.listeners, opt.port);
 
 	if (local)
-		resolve(local, AF_UNSPEC, &opt.local);
-	if (peer) {
+		resolve(local, "--bind", AF_UNSPEC, &opt.local);
+	if (nr_hosts) {
 		check_client();
-		resolve(peer, opt.local.ss_family, &opt.peer);
+		resolve_hosts(opt.local.ss_family);
 	}
 }

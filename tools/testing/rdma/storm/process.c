@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -18,9 +19,14 @@
 
 #define REAP_MS	10000
 
+static struct child {
+	pid_t pid;
+	long *group;	/* counts its living members */
+	bool stopped;
+} *children;
+
 static atomic_bool *said_fatal;
 static sigset_t signals;
-static pid_t *children;
 static size_t alive;
 
 uint64_t now_ns(void)
@@ -46,7 +52,7 @@ void sleep_ms(long ms)
 /* Ends the whole run. Of many children with the same trouble, one speaks. */
 noreturn void fatal(const char *format, ...)
 {
-	char text[256];
+	char text[512];
 	va_list args;
 
 	va_start(args, format);
@@ -55,6 +61,13 @@ noreturn void fatal(const char *format, ...)
 	if (!said_fatal || !atomic_exchange(said_fatal, true))
 		fprintf(stderr, "rdma_storm: %s\n", text);
 	_exit(EXIT_USAGE);
+}
+
+void *must_have(void *memory)
+{
+	if (!memory)
+		fatal("out of memory");
+	return memory;
 }
 
 void *shared_alloc(size_t count, size_t size)
@@ -67,11 +80,18 @@ void *shared_alloc(size_t count, size_t size)
 	return memory;
 }
 
-void supervisor_init(size_t max_children)
+static void interrupt_sleep(int sig)
 {
-	said_fatal = shared_alloc(1, sizeof(*said_fatal));
-	children = shared_alloc(max_children, sizeof(*children));
+	(void)sig;
+}
 
+void supervisor_init(void)
+{
+	struct sigaction wake = { .sa_handler = interrupt_sleep };
+
+	said_fatal = shared_alloc(1, sizeof(*said_fatal));
+
+	sigaction(SIGUSR2, &wake, NULL);
 	signal(SIGCHLD, SIG_DFL);
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGCHLD);
@@ -81,15 +101,27 @@ void supervisor_init(size_t max_children)
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 }
 
+/* Return: a file that is readable while supervise() has something to do. */
+int supervisor_fd(void)
+{
+	int fd = signalfd(-1, &signals, 0);
+
+	if (fd < 0)
+		fatal("cannot wait for signals: %m");
+	return fd;
+}
+
 /* Return: true in the child, which dies with its parent and not of Ctrl-C. */
-bool spawn(void)
+bool spawn(long *group)
 {
 	pid_t parent = getpid(), pid = fork();
 
 	if (pid < 0)
 		fatal("cannot start process %zu: %m; see ulimit -u", alive + 1);
 	if (pid) {
-		children[alive++] = pid;
+		children = must_have(reallocarray(children, alive + 1, sizeof(*children)));
+		children[alive++] = (struct child) { pid, group, false };
+		++*group;
 		return false;
 	}
 
@@ -118,28 +150,41 @@ int supervise(long timeout_ms)
 	size_t i;
 
 	while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
-		for (i = 0; i < alive; i++)
-			if (children[i] == pid)
-				children[i] = children[--alive];
+		for (i = 0; i < alive && children[i].pid != pid; i++)
+			;
+		if (i == alive)
+			continue;
 		if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_USAGE)
 			exit(EXIT_USAGE);
-		if (WIFSIGNALED(status) && !ret)
+		if (WIFSIGNALED(status) && !children[i].stopped && !ret)
 			ret = SIGKILL;
+		--*children[i].group;
+		children[i] = children[--alive];
 	}
 	return ret;
 }
 
-size_t children_alive(void)
-{
-	return alive;
-}
-
-void stop_children(void)
+/* A child that waits for an event then looks at the shared state again. */
+void wake_children(const long *group)
 {
 	size_t i;
 
 	for (i = 0; i < alive; i++)
-		kill(children[i], SIGKILL);
+		if (children[i].group == group)
+			kill(children[i].pid, SIGUSR2);
+}
+
+/* With no @group, all of them. */
+void stop_children(const long *group)
+{
+	size_t i;
+
+	for (i = 0; i < alive; i++) {
+		if (group && children[i].group != group)
+			continue;
+		children[i].stopped = true;
+		kill(children[i].pid, SIGKILL);
+	}
 }
 
 /* Bounded, as a child may be in an uninterruptible sleep. */

@@ -2,128 +2,50 @@
 /* The client's results, as a table or as JSON. */
 
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "storm.h"
 
 #define FAILURE_JSON \
-	"%s{\"cause\": \"%s\", \"status\": %d, \"detail\": \"%s\", \"count\": %td}"
+	"%s{\"cause\": \"%s\", \"status\": %d, \"detail\": \"%s\", \"count\": %ld}"
 #define PHASE_JSON \
 	"%s\"%s\": {\"count\": %ld, \"p50_ms\": %.3f, \"p99_ms\": %.3f, \"max_ms\": %.3f"
 
 static const char *const phase_names[NR_PHASES] = {
-	"open", "addr", "route", "qp", "connect", "message", "setup", "disconnect",
+	"open", "addr", "route", "qp", "connect", "message", "setup", "outage",
+	"disconnect",
 };
 
-static const char *const ending_names[] = {
-	"complete", "timeout", "interrupted", "worker_killed",
-};
-
-static const char *const cause_names[NR_OUTCOMES] = {
-	[NOT_STARTED] = "not_started",
-	[ADDR_ERROR] = "addr_error",
-	[ROUTE_ERROR] = "route_error",
-	[QP_ERROR] = "qp_error",
-	[CONNECT_ERROR] = "connect_error",
-	[UNREACHABLE] = "unreachable",
-	[REJECTED] = "rejected",
-	[MESSAGE_ERROR] = "message_error",
-	[CORRUPTED] = "corrupted",
-	[DISCONNECTED] = "disconnected",
-	[DEVICE_REMOVED] = "device_removed",
-};
-
-/* The phase in which an unfinished connection was stuck */
-static const char *stuck_in(const struct result *r)
+static void print_failures(const struct summary *s)
 {
-	if (r->outcome == UP)
-		return "not closed";
-	if (r->phase_ns[PHASE_CONNECT])
-		return "no reply to the message";
-	if (r->phase_ns[PHASE_ROUTE])
-		return "no answer from the server";
-	return r->phase_ns[PHASE_ADDR] ? "route not resolved" : "address not resolved";
-}
+	const struct failure *f;
 
-static const char *detail(const struct result *r)
-{
-	if (r->outcome == PENDING || r->outcome == UP)
-		return stuck_in(r);
-	if (r->status < 0)
-		return strerror(-r->status);
-	if (r->outcome == MESSAGE_ERROR)
-		return ibv_wc_status_str(r->status);
-	if (r->outcome == REJECTED && r->status == 8)
-		return "nothing listens on the port; compare --port and --listeners";
-	if (r->outcome == REJECTED && r->status == 28)
-		return "refused by the server";
-	return "";
-}
-
-static int compare_failures(const void *left, const void *right)
-{
-	const struct result *a = left, *b = right;
-
-	return (int)a->outcome - (int)b->outcome ?: a->status - b->status ?:
-	       strcmp(detail(a), detail(b));
-}
-
-static void print_failures(struct result *results, long total, enum ending ending)
-{
-	struct result *r, *next, *end = results + total;
-	const char *cause, *comma = "";
-
-	qsort(results, total, sizeof(*results), compare_failures);
 	if (opt.json)
 		printf("\"failures\": [");
-	for (r = results; r < end; r = next) {
-		for (next = r + 1; next < end && !compare_failures(r, next); next++)
-			;
-		if (r->outcome == DONE)
-			continue;
-
-		cause = cause_names[r->outcome] ?: ending_names[ending];
+	for (f = s->failures; f < s->failures + s->nr_failures; f++) {
 		if (opt.json)
-			printf(FAILURE_JSON, comma, cause, r->status, detail(r), next - r);
+			printf(FAILURE_JSON, f == s->failures ? "" : ", ", f->cause,
+			       f->status, f->detail, f->count);
 		else
-			printf("failed: %td %s (status %d) %s\n", next - r, cause,
-			       r->status, detail(r));
-		comma = ", ";
+			printf("failed: %ld %s (status %d) %s\n", f->count, f->cause,
+			       f->status, f->detail);
 	}
 	if (opt.json)
 		printf("], ");
 }
 
-static int compare_ns(const void *left, const void *right)
+static void print_percentiles(const struct spread *spread)
 {
-	const uint64_t *a = left, *b = right;
-
-	return (*a > *b) - (*a < *b);
-}
-
-/* By nearest rank, in milliseconds */
-static double percentile(const uint64_t *sorted, long count, int percent)
-{
-	return (double)sorted[(count * percent + 99) / 100 - 1] / NS_PER_MS;
-}
-
-static void print_percentiles(const uint64_t *sorted, long count)
-{
-	int percent;
+	int i;
 
 	printf(", \"percentiles_ms\": [");
-	for (percent = 1; percent <= 100; percent++)
-		printf("%.3f%s", percentile(sorted, count, percent),
-		       percent < 100 ? ", " : "]");
+	for (i = 0; i < 100; i++)
+		printf("%.3f%s", to_ms(spread->ns[i]), i < 99 ? ", " : "]");
 }
 
-static void print_phases(const struct result *results, long total)
+static void print_phases(const struct summary *s)
 {
-	uint64_t *ns = shared_alloc(total, sizeof(*ns));
+	const struct spread *spread;
 	const char *comma = "";
-	long i, count;
-	int phase;
 
 	if (opt.json)
 		printf("\"phases\": {");
@@ -131,19 +53,14 @@ static void print_phases(const struct result *results, long total)
 		printf("\n%-10s %8s %11s %11s %11s\n", "phase", "count", "p50 ms",
 		       "p99 ms", "max ms");
 
-	for (phase = 0; phase < NR_PHASES; phase++) {
-		for (i = 0, count = 0; i < total; i++)
-			if (results[i].phase_ns[phase])
-				ns[count++] = results[i].phase_ns[phase];
-		if (!count)
+	for (spread = s->phases; spread < s->phases + NR_PHASES; spread++) {
+		if (!spread->count)
 			continue;
-
-		qsort(ns, count, sizeof(*ns), compare_ns);
 		printf(opt.json ? PHASE_JSON : "%.0s%-10s %8ld %11.3f %11.3f %11.3f\n",
-		       comma, phase_names[phase], count, percentile(ns, count, 50),
-		       percentile(ns, count, 99), percentile(ns, count, 100));
+		       comma, phase_names[spread - s->phases], spread->count,
+		       to_ms(spread->ns[49]), to_ms(spread->ns[98]), to_ms(spread->ns[99]));
 		if (opt.percentiles)
-			print_percentiles(ns, count);
+			print_percentiles(spread);
 		if (opt.json)
 			putchar('}');
 		comma = ", ";
@@ -151,56 +68,58 @@ static void print_phases(const struct result *results, long total)
 	printf(opt.json ? "}, " : "\n");
 }
 
-static double ms_between(uint64_t from, uint64_t to)
+static void print_totals_json(const struct summary *s, double rate)
 {
-	return from && to > from ? (double)(to - from) / NS_PER_MS : 0;
+	printf("{\"version\": 1, \"role\": \"%s\", \"mode\": \"%s\", ",
+	       opt.job ? "job" : "client", mode_names[opt.mode]);
+	printf("\"processes\": %ld, \"connections\": %ld, \"in_flight\": %ld, ",
+	       opt.processes, opt.connections, opt.window);
+	printf("\"qp\": %s, \"message\": %ld, \"ending\": \"%s\", ",
+	       opt.no_qp ? "false" : "true", opt.message, ending_names[s->ending]);
+	printf("\"established\": %ld, \"completed\": %ld, \"failed\": %ld, ",
+	       s->up, s->done, s->total - s->done);
+	printf("\"setup_ms\": %.3f, \"teardown_ms\": %.3f, \"per_second\": %.2f, ",
+	       to_ms(s->setup_ns), to_ms(s->teardown_ns), rate);
+	if (opt.mode == MODE_RECONNECT)
+		printf("\"failed_tries\": %ld, ", s->refused);
+}
+
+static void print_totals(const struct summary *s, double rate)
+{
+	printf("%s: %ld x %ld connections", mode_names[opt.mode], opt.processes,
+	       opt.connections);
+	if (opt.job && opt.mode == MODE_RECONNECT)
+		printf(" from each of %ld nodes to %s", nr_hosts - 1, hosts->name);
+	else if (opt.job)
+		printf(" from each of %ld nodes to each other", nr_hosts);
+	else if (nr_hosts > 1)
+		printf(" to each of %ld peers", nr_hosts);
+	printf(", %ld in flight each, %s QPs: %s\n", opt.window,
+	       opt.no_qp ? "without" : "with", ending_names[s->ending]);
+	printf("%ld set up in %.1f ms, %.1f per second\n", s->up, to_ms(s->setup_ns), rate);
+	if (opt.mode == MODE_RECONNECT)
+		printf("%ld tries failed while the server was away\n", s->refused);
+	if (s->teardown_ns)
+		printf("%ld closed in %.1f ms\n", s->done, to_ms(s->teardown_ns));
 }
 
 /* Return: true if every connection was set up and closed. */
-bool report(const struct run *run, enum ending ending)
+bool report(const struct summary *s)
 {
-	long total = opt.processes * opt.connections, up = 0, done = 0;
-	struct result *results = shared_alloc(total, sizeof(*results)), *r;
-	uint64_t last_up = 0, last_down = 0;
-	double setup_ms, teardown_ms, rate;
+	double rate = s->setup_ns ? s->up * 1000 / to_ms(s->setup_ns) : 0;
+	bool all_there;
 
-	/* A killed worker may not have stopped writing yet. */
-	memcpy(results, run->results, total * sizeof(*results));
-	for (r = results; r < results + total; r++) {
-		up += !!r->up_at;
-		done += r->outcome == DONE;
-		last_up = r->up_at > last_up ? r->up_at : last_up;
-		last_down = r->down_at > last_down ? r->down_at : last_down;
-	}
-	setup_ms = ms_between(run->started_at, last_up);
-	teardown_ms = ms_between(run->released_at, last_down);
-	rate = setup_ms ? up * 1000 / setup_ms : 0;
-
-	if (opt.json) {
-		printf("{\"version\": 1, \"role\": \"client\", \"mode\": \"%s\", ",
-		       mode_names[opt.mode]);
-		printf("\"processes\": %ld, \"connections\": %ld, \"in_flight\": %ld, ",
-		       opt.processes, opt.connections, opt.window);
-		printf("\"qp\": %s, \"message\": %ld, \"ending\": \"%s\", ",
-		       opt.no_qp ? "false" : "true", opt.message, ending_names[ending]);
-		printf("\"established\": %ld, \"completed\": %ld, \"failed\": %ld, ",
-		       up, done, total - done);
-		printf("\"setup_ms\": %.3f, \"teardown_ms\": %.3f, \"per_second\": %.2f, ",
-		       setup_ms, teardown_ms, rate);
-	} else {
-		printf("%s: %ld x %ld connections, %ld in flight each, %s QPs: %s\n",
-		       mode_names[opt.mode], opt.processes, opt.connections, opt.window,
-		       opt.no_qp ? "without" : "with", ending_names[ending]);
-		printf("%ld set up in %.1f ms, %.1f per second\n", up, setup_ms, rate);
-		if (teardown_ms)
-			printf("%ld closed in %.1f ms\n", done, teardown_ms);
-	}
-
-	print_phases(results, total);
-	print_failures(results, total, ending);
-	print_retries();
+	if (opt.json)
+		print_totals_json(s, rate);
+	else
+		print_totals(s, rate);
+	print_phases(s);
+	print_failures(s);
+	all_there = print_peers(s);
+	print_heat_map(s);
+	print_retries(s->retries);
 	if (opt.json)
 		puts("}");
 
-	return done == total;
+	return all_there && s->done == s->total;
 }

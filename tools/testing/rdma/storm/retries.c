@@ -6,19 +6,23 @@
 
 #include "storm.h"
 
-static const char *const messages[] = { "req", "rep", "rtu", "dreq", "drep" };
-static long before[ARRAY_SIZE(messages)];
+static const char *const messages[NR_CM_MESSAGES] = {
+	"req", "rep", "rtu", "dreq", "drep",
+};
+
+static long before[NR_CM_MESSAGES];
+static const char *devices;
 
 static long count(const char *message)
 {
 	long sum = 0, value;
-	char pattern[80];
+	char pattern[160];
 	glob_t paths;
 	FILE *file;
 	size_t i;
 
 	snprintf(pattern, sizeof(pattern),
-		 "/sys/class/infiniband/*/ports/*/cm_tx_retries/%s", message);
+		 "/sys/class/infiniband/%s/ports/*/cm_tx_retries/%s", devices, message);
 	if (glob(pattern, GLOB_NOSORT, NULL, &paths))
 		return 0;
 
@@ -34,25 +38,38 @@ static long count(const char *message)
 	return sum;
 }
 
-void retries_start(void)
+/* @device is a name, or "*" for all. */
+void retries_start(const char *device)
 {
 	size_t i;
 
+	devices = device;
 	for (i = 0; i < ARRAY_SIZE(messages); i++)
 		before[i] = count(messages[i]);
 }
 
-void print_retries(void)
+void count_retries(long *retries)
 {
 	size_t i;
 	long n;
 
-	printf(opt.json ? "\"cm_retries\": {" : "CM retries on this host: ");
 	for (i = 0; i < ARRAY_SIZE(messages); i++) {
 		/* A device that went away took its counts with it. */
 		n = count(messages[i]) - before[i];
-		printf(opt.json ? "%s\"%s\": %ld" : "%s%s %ld", i ? ", " : "",
-		       messages[i], n < 0 ? 0 : n);
+		retries[i] = n < 0 ? 0 : n;
 	}
+}
+
+void print_retries(const long *retries)
+{
+	size_t i;
+
+	if (opt.json)
+		printf("\"cm_retries\": {");
+	else
+		printf("CM retries on %s: ", opt.job ? "all nodes" : "this host");
+	for (i = 0; i < ARRAY_SIZE(messages); i++)
+		printf(opt.json ? "%s\"%s\": %ld" : "%s%s %ld", i ? ", " : "",
+		       messages[i], retries[i]);
 	printf(opt.json ? "}" : "\n");
 }

@@ -13,18 +13,24 @@
 
 enum counter {
 	REQUESTS, ESTABLISHED, MESSAGES, CLOSED, REFUSED, ABORTED, ERRORS,
-	BAD_MESSAGES, NR_SHOWN, LISTENING = NR_SHOWN, ENDED, NR_COUNTERS
+	BAD_MESSAGES, RESTARTS, NR_SHOWN, LISTENING = NR_SHOWN, ENDED, HELD,
+	NR_COUNTERS
 };
 
 static const char *const counter_names[NR_SHOWN] = {
 	"requests", "established", "messages", "closed", "refused", "aborted",
-	"errors", "bad_messages",
+	"errors", "bad_messages", "restarts",
 };
 
 static atomic_ulong *counters;
+static long listeners;
+static bool restarting;
+static char *device_name;
 
 static void end(struct conn *conn, enum counter how)
 {
+	if (conn->counted)
+		counters[HELD]--;
 	conn_close(conn);
 	free(conn);
 	counters[how]++;
@@ -34,15 +40,14 @@ static void end(struct conn *conn, enum counter how)
 
 static void on_request(struct rdma_cm_id *id, const struct hello *hello)
 {
-	struct conn *conn = calloc(1, sizeof(*conn));
+	struct conn *conn = must_have(calloc(1, sizeof(*conn)));
 	struct rdma_conn_param param;
 	int ret;
 
-	if (!conn)
-		fatal("out of memory");
 	conn->id = id;
 	conn->message = hello->use_qp ? ntohl(hello->message) : 0;
 	conn->seed = ntohl(hello->seed);
+	conn->returning = hello->returning;
 	id->context = conn;
 	counters[REQUESTS]++;
 
@@ -79,6 +84,9 @@ static void on_event(struct rdma_cm_event *event, const struct hello *hello)
 		break;
 	case RDMA_CM_EVENT_ESTABLISHED:
 		counters[ESTABLISHED]++;
+		conn->counted = opt.restart && !conn->returning;
+		if (conn->counted && ++counters[HELD] == (unsigned long)opt.restart)
+			wake_supervisor();
 		break;
 	case RDMA_CM_EVENT_DISCONNECTED:
 		rdma_disconnect(event->id);
@@ -114,11 +122,14 @@ static int listen_at(struct rdma_event_channel *channel,
 	int afonly = 1;
 
 	/* iWARP cannot take IPv4 requests on an IPv6 listener. */
-	return rdma_create_id(channel, &id, NULL, RDMA_PS_TCP) ||
-	       rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_AFONLY,
-			       &afonly, sizeof(afonly)) ||
-	       rdma_bind_addr(id, with_port(&addr, port)) ||
-	       rdma_listen(id, opt.backlog);
+	if (rdma_create_id(channel, &id, NULL, RDMA_PS_TCP) ||
+	    rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_AFONLY,
+			    &afonly, sizeof(afonly)) ||
+	    rdma_bind_addr(id, with_port(&addr, port)))
+		return -1;
+	if (id->verbs && port == opt.port)
+		strcpy(device_name, ibv_get_device_name(id->verbs->device));
+	return rdma_listen(id, opt.backlog);
 }
 
 static noreturn void listen_on(long port)
@@ -134,25 +145,72 @@ static noreturn void listen_on(long port)
 		      errno == ENODEV ? "no RDMA device has that address" :
 					strerror(errno));
 
-	if (++counters[LISTENING] == (unsigned long)opt.listeners)
-		fprintf(stderr, "listening on port %ld\n", opt.port);
+	if (++counters[LISTENING] == (unsigned long)opt.listeners) {
+		if (opt.job)
+			wake_supervisor();
+		else
+			fprintf(stderr, "listening on port %ld\n", opt.port);
+	}
+	opt.server = true;
 	for (;;)
-		dispatch(channel);
+		dispatch(channel, -1);
+}
+
+static void start_listeners(void)
+{
+	long i;
+
+	for (i = 0; i < opt.listeners; i++)
+		if (spawn(&listeners))
+			listen_on(opt.port + i);
+}
+
+void server_start(void)
+{
+	counters = shared_alloc(NR_COUNTERS, sizeof(*counters));
+	device_name = shared_alloc(1, IBV_SYSFS_NAME_MAX);
+	start_listeners();
+}
+
+/* The device that has the address of --bind, once the server listens */
+const char *server_device(void)
+{
+	return device_name;
+}
+
+/* The kernel ends the listeners' connections, as it does when a service crashes. */
+void server_restart(void)
+{
+	stop_children(&listeners);
+	restarting = true;
+}
+
+/* Call it after each supervise(). Return: whether the server listens. */
+bool server_step(void)
+{
+	if (!restarting && opt.restart && (long)counters[HELD] >= opt.restart)
+		server_restart();
+	if (restarting && !listeners) {
+		restarting = false;
+		counters[HELD] = 0;
+		counters[LISTENING] = 0;
+		counters[RESTARTS]++;
+		start_listeners();
+	}
+	return !restarting && (long)counters[LISTENING] == opt.listeners;
 }
 
 int run_server(void)
 {
+	long retries[NR_CM_MESSAGES];
 	int sig = 0, i;
 
-	counters = shared_alloc(NR_COUNTERS, sizeof(*counters));
-	supervisor_init(opt.listeners);
-	for (i = 0; i < opt.listeners; i++)
-		if (spawn())
-			listen_on(opt.port + i);
-
-	while (!sig && (!opt.count || (long)counters[ENDED] < opt.count))
+	server_start();
+	while (!sig && (!opt.count || (long)counters[ENDED] < opt.count)) {
+		server_step();
 		sig = supervise(60000);
-	stop_children();
+	}
+	stop_children(NULL);
 	if (sig == SIGKILL)
 		fputs("rdma_storm: a listener was killed\n", stderr);
 
@@ -161,7 +219,8 @@ int run_server(void)
 	for (i = 0; i < NR_SHOWN; i++)
 		printf(opt.json ? "\"%s\": %lu, " : "%-13s %lu\n", counter_names[i],
 		       counters[i]);
-	print_retries();
+	count_retries(retries);
+	print_retries(retries);
 	if (opt.json)
 		puts("}");
 	reap_children();

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* One client process: drive its connections through their phases. */
+/*
+ * One client process. It has a lane for each peer, with a window of its own,
+ * so that a dead peer holds up no other. The lanes take turns.
+ */
 
 #include <errno.h>
 #include <poll.h>
@@ -8,235 +11,157 @@
 
 #include "storm.h"
 
-struct link {
-	struct conn conn;	/* first: the handlers get a pointer to it */
-	struct result *result;
-	uint64_t began_at, phase_at;
-	bool in_flight;
-	struct link *next_failed;
-};
+static STAILQ_HEAD(, lane) ready = STAILQ_HEAD_INITIALIZER(ready);
+static STAILQ_HEAD(, lane) paused = STAILQ_HEAD_INITIALIZER(paused);
+/* To be closed outside the handlers */
+static STAILQ_HEAD(, link) dropped = STAILQ_HEAD_INITIALIZER(dropped);
 
 static struct rdma_event_channel *channel;
-static struct link *failed;	/* to be closed outside the handlers */
+static long nr_lanes, per_lane, nr_busy;
+static struct lane *lanes;
+static struct link *links;
 static struct run *run;
-static long in_flight;
 
-static void set_in_flight(struct link *link, bool on)
+#define for_each_link() \
+	for (struct link *link = links; link < links + nr_lanes * per_lane; link++)
+
+static void offer(struct lane *lane)
 {
-	in_flight += on - link->in_flight;
+	if (lane->listed || STAILQ_EMPTY(&lane->queue) || lane->in_flight >= opt.window)
+		return;
+	lane->listed = true;
+	STAILQ_INSERT_TAIL(&ready, lane, turn);
+}
+
+void set_in_flight(struct link *link, bool on)
+{
+	link->lane->in_flight += on - link->in_flight;
 	link->in_flight = on;
+	offer(link->lane);
 }
 
-static void end_phase(struct link *link, enum phase phase)
+void set_busy(struct link *link, bool on)
 {
-	uint64_t now = now_ns();
-
-	link->result->phase_ns[phase] = now - link->phase_at ?: 1;
-	link->phase_at = now;
+	nr_busy += on - link->busy;
+	link->lane->peer->busy += on - link->busy;
+	link->busy = on;
 }
 
-static void fail(struct link *link, enum outcome outcome, int status)
+static void enqueue(struct link *link)
 {
-	link->result->status = status;
-	link->result->outcome = outcome;
+	STAILQ_INSERT_TAIL(&link->lane->queue, link, queued);
+	set_busy(link, true);
+	offer(link->lane);
+}
+
+void settle(struct link *link)
+{
+	if (opt.mode != MODE_RECONNECT || link->settled)
+		return;
+	link->settled = true;
+	if (++run->settled == run->nr_peers * opt.processes * opt.connections)
+		wake_supervisor();
+}
+
+static void close_later(struct link *link)
+{
 	link->conn.closing = true;
 	set_in_flight(link, false);
-	link->next_failed = failed;
-	failed = link;
+	STAILQ_INSERT_TAIL(&dropped, link, closing);
 }
 
-static void close_failed(void)
+/* The link takes no further step. */
+void drop(struct link *link)
+{
+	close_later(link);
+	set_busy(link, false);
+	settle(link);
+}
+
+void try_again(struct link *link, bool refused)
+{
+	close_later(link);
+	if (!refused)
+		return;
+	run->refused++;
+	if (!link->lane->resume_at)
+		link->lane->resume_at = now_ns() + opt.retry * NS_PER_MS;
+}
+
+static void close_dropped(void)
 {
 	struct link *link;
 
-	while (failed) {
-		link = failed;
-		failed = link->next_failed;
+	while ((link = STAILQ_FIRST(&dropped))) {
+		STAILQ_REMOVE_HEAD(&dropped, closing);
 		if (link->conn.id)
 			conn_close(&link->conn);
+		if (link->busy) {
+			link->conn.closing = false;
+			enqueue(link);
+		}
 	}
 }
 
-static void start_teardown(struct link *link)
+/* Their results keep the state in which they were stuck. */
+static void drop_silent_peers(void)
 {
-	if (link->result->outcome != UP)
+	static long seen;
+
+	if (seen == run->given_up)
 		return;
-
-	link->phase_at = now_ns();
-	set_in_flight(link, true);
-	if (rdma_disconnect(link->conn.id))
-		fail(link, DISCONNECTED, -errno);
+	seen = run->given_up;
+	for_each_link()
+		if (link->lane->peer->given_up && !link->conn.closing)
+			drop(link);
+	close_dropped();
 }
 
-static void set_up(struct link *link)
+static void take_turn(struct lane *lane)
 {
-	link->result->phase_ns[PHASE_SETUP] = link->phase_at - link->began_at;
-	link->result->up_at = link->phase_at;
-	link->result->outcome = UP;
-	run->progress++;
+	struct link *link = STAILQ_FIRST(&lane->queue);
 
-	set_in_flight(link, false);
-	if (opt.mode == MODE_CHURN || opt.mode == MODE_FRESH)
-		start_teardown(link);
-}
-
-static int resolve_addr(struct rdma_event_channel *on, struct rdma_cm_id **id,
-			void *context)
-{
-	struct sockaddr *local = opt.local.ss_family ? (void *)&opt.local : NULL;
-	uint8_t ack_timeout = opt.ack_timeout;
-
-	if (rdma_create_id(on, id, context, RDMA_PS_TCP) ||
-	    (ack_timeout &&
-	     rdma_set_option(*id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT,
-			     &ack_timeout, sizeof(ack_timeout))) ||
-	    rdma_resolve_addr(*id, local, (void *)&opt.peer, opt.timeout * 1000))
-		return -errno;
-	return 0;
-}
-
-static void start_setup(struct link *link)
-{
-	int err;
-
-	link->phase_at = now_ns();
-	if (!link->began_at)
-		link->began_at = link->phase_at;
-	link->result->outcome = PENDING;
-	set_in_flight(link, true);
-
-	err = resolve_addr(channel, &link->conn.id, link);
-	if (err)
-		fail(link, ADDR_ERROR, err);
-}
-
-static void start_connect(struct link *link)
-{
-	struct hello hello = {
-		htonl(STORM_MAGIC), htonl(!opt.no_qp),
-		htonl(link->conn.message), htonl(link->conn.seed),
-	};
-	struct rdma_conn_param param;
-	int err;
-
-	err = conn_prepare(&link->conn, !opt.no_qp, &param);
-	if (err && opt.no_qp)
-		fatal("iWARP devices cannot connect with --no-qp");
-	if (err) {
-		fail(link, QP_ERROR, err);
+	STAILQ_REMOVE_HEAD(&ready, turn);
+	if (lane->resume_at) {
+		STAILQ_INSERT_TAIL(&paused, lane, turn);
 		return;
 	}
-	if (!opt.no_qp)
-		end_phase(link, PHASE_QP);
-
-	param.private_data = &hello;
-	param.private_data_len = sizeof(hello);
-	if (rdma_connect(link->conn.id, &param))
-		fail(link, CONNECT_ERROR, -errno);
+	STAILQ_REMOVE_HEAD(&lane->queue, queued);
+	if (!link->conn.closing)
+		link_start(channel, link);
+	lane->listed = false;
+	offer(lane);
 }
 
-static void connected(struct link *link)
+static void wait_for_work(void)
 {
-	int err;
+	struct lane *lane = STAILQ_FIRST(&paused);
+	uint64_t now = lane ? now_ns() : 0;
 
-	end_phase(link, PHASE_CONNECT);
-	if (!link->conn.message) {
-		set_up(link);
-		return;
+	if (!lane) {
+		dispatch(channel, -1);
+	} else if (now < lane->resume_at) {
+		dispatch(channel, (lane->resume_at - now) / NS_PER_MS + 1);
+	} else {
+		lane->resume_at = 0;
+		STAILQ_REMOVE_HEAD(&paused, turn);
+		STAILQ_INSERT_TAIL(&ready, lane, turn);
 	}
-	err = conn_send(&link->conn);
-	if (err)
-		fail(link, MESSAGE_ERROR, err);
 }
 
-static void disconnected(struct link *link, int status)
+/* Let each link that has the outcome @from take its next step. */
+static void run_lanes(enum outcome from)
 {
-	if (link->result->outcome != UP || !link->in_flight || status) {
-		fail(link, DISCONNECTED, status);
-		return;
-	}
+	for_each_link()
+		if (link->result->outcome == from && !link->conn.closing)
+			enqueue(link);
 
-	conn_close(&link->conn);
-	end_phase(link, PHASE_DISCONNECT);
-	link->result->down_at = link->phase_at;
-	link->result->outcome = DONE;
-	run->progress++;
-	set_in_flight(link, false);
-}
-
-static void on_event(struct rdma_cm_event *event, const struct hello *hello)
-{
-	static const enum outcome failures[] = {
-		[RDMA_CM_EVENT_ADDR_ERROR] = ADDR_ERROR,
-		[RDMA_CM_EVENT_ROUTE_ERROR] = ROUTE_ERROR,
-		[RDMA_CM_EVENT_CONNECT_ERROR] = CONNECT_ERROR,
-		[RDMA_CM_EVENT_UNREACHABLE] = UNREACHABLE,
-		[RDMA_CM_EVENT_REJECTED] = REJECTED,
-		[RDMA_CM_EVENT_DEVICE_REMOVAL] = DEVICE_REMOVED,
-	};
-	struct link *link = event->id->context;
-
-	(void)hello;
-	if (link->conn.closing)
-		return;
-
-	switch (event->event) {
-	case RDMA_CM_EVENT_ADDR_RESOLVED:
-		end_phase(link, PHASE_ADDR);
-		if (rdma_resolve_route(event->id, opt.timeout * 1000))
-			fail(link, ROUTE_ERROR, -errno);
-		break;
-	case RDMA_CM_EVENT_ROUTE_RESOLVED:
-		end_phase(link, PHASE_ROUTE);
-		start_connect(link);
-		break;
-	case RDMA_CM_EVENT_CONNECT_RESPONSE:
-		if (rdma_establish(event->id))
-			fail(link, CONNECT_ERROR, -errno);
+	for (drop_silent_peers(); nr_busy; drop_silent_peers()) {
+		if (STAILQ_EMPTY(&ready))
+			wait_for_work();
 		else
-			connected(link);
-		break;
-	case RDMA_CM_EVENT_ESTABLISHED:
-		connected(link);
-		break;
-	case RDMA_CM_EVENT_DISCONNECTED:
-		disconnected(link, event->status);
-		break;
-	default:
-		if (event->event < ARRAY_SIZE(failures) && failures[event->event])
-			fail(link, failures[event->event], event->status);
-	}
-}
-
-static void on_message(struct conn *conn, enum ibv_wc_status status, bool intact)
-{
-	struct link *link = (struct link *)conn;
-
-	/* Only the acknowledgment can still fail once the reply is here. */
-	if (link->result->outcome != PENDING)
-		return;
-
-	if (!intact) {
-		fail(link, status ? MESSAGE_ERROR : CORRUPTED, status);
-		return;
-	}
-	end_phase(link, PHASE_MESSAGE);
-	set_up(link);
-}
-
-static const struct handlers handlers = { on_event, on_message };
-
-static void run_in_window(struct link *links, long count,
-			  void (*start)(struct link *link))
-{
-	long next = 0;
-
-	while (next < count || in_flight) {
-		if (next < count && in_flight < opt.window)
-			start(&links[next++]);
-		else
-			dispatch(channel);
-		close_failed();
+			take_turn(STAILQ_FIRST(&ready));
+		close_dropped();
 	}
 }
 
@@ -254,32 +179,31 @@ static void wait_for_release(bool listen)
 		if (poll(fds, ARRAY_SIZE(fds), -1) < 0 && errno != EINTR)
 			fatal("cannot wait for the other processes: %m");
 		if (fds[0].revents)
-			dispatch(channel);
-		close_failed();
+			dispatch(channel, -1);
+		close_dropped();
 	} while (fds[0].revents || !fds[1].revents);
 }
 
 /* Resolve each address, read no event, and close the channel. */
-static void abandon(struct link *links, long count)
+static void abandon(void)
 {
 	struct rdma_cm_id *last;
-	struct link *link;
 	int err;
 
-	for (link = links; link < links + count; link++) {
-		start_setup(link);
+	for_each_link() {
+		link_start(channel, link);
 		if (link->result->outcome == PENDING) {
 			end_phase(link, PHASE_ADDR);
-			set_up(link);
+			link_is_up(link);
 		}
 	}
 
 	/* An ID with no channel waits for its event, behind all the others. */
-	err = resolve_addr(NULL, &last, NULL);
+	err = resolve_addr(NULL, &last, links);
 	wait_for_release(false);
 	close(channel->fd);
 
-	for (link = links; link < links + count; link++) {
+	for_each_link() {
 		if (link->result->outcome != UP)
 			continue;
 		link->result->down_at = now_ns();
@@ -288,35 +212,51 @@ static void abandon(struct link *links, long count)
 	}
 }
 
-void run_worker(struct run *shared, long first, long count, long port,
-		uint64_t forked_at)
+static void init_lane(struct lane *lane, struct peer *peer, long first, long port)
 {
-	struct link *links = calloc(count, sizeof(*links));
+	struct link *link;
 	long i;
 
-	if (!links)
-		fatal("out of memory");
+	lane->peer = peer;
+	lane->addr = hosts[peer->host].addr;
+	with_port(&lane->addr, port);
+	STAILQ_INIT(&lane->queue);
+	for (i = 0; i < per_lane; i++) {
+		link = &links[(lane - lanes) * per_lane + i];
+		link->lane = lane;
+		link->result = &peer->results[first + i];
+		link->conn.message = opt.message;
+		link->conn.seed = link->result - run->peers->results;
+	}
+}
+
+/* Make the connections from @first on, @count to each of the peers. */
+void run_worker(struct run *shared, struct peer *peers, long nr_peers, long first,
+		long count, long port, uint64_t forked_at)
+{
+	long i;
+
 	run = shared;
 	close(run->release[1]);
-	with_port(&opt.peer, port);
-	for (i = 0; i < count; i++) {
-		links[i].result = &run->results[first + i];
-		links[i].conn.message = opt.message;
-		links[i].conn.seed = first + i;
-	}
+	nr_lanes = nr_peers;
+	per_lane = count;
+	lanes = must_have(calloc(nr_lanes, sizeof(*lanes)));
+	links = must_have(calloc(nr_lanes * per_lane, sizeof(*links)));
+	for (i = 0; i < nr_lanes; i++)
+		init_lane(&lanes[i], &peers[i], first, port);
 
-	channel = open_channel(&handlers);
+	channel = open_channel(&link_handlers);
 	links->began_at = forked_at;
 	links->phase_at = forked_at;
 	end_phase(links, PHASE_OPEN);
 
 	if (opt.mode == MODE_ABANDON) {
-		abandon(links, count);
+		abandon();
 		return;
 	}
-	run_in_window(links, count, start_setup);
-	if (opt.mode == MODE_HOLD) {
+	run_lanes(NOT_STARTED);
+	if (opt.mode != MODE_CHURN && opt.mode != MODE_FRESH) {
 		wait_for_release(true);
-		run_in_window(links, count, start_teardown);
+		run_lanes(UP);
 	}
 }
