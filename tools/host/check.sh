@@ -1,51 +1,89 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# rdma-fabric check: reads files, and nothing else.
+# rdma-fabric check: reads files, and nothing else. Each fact is a line of fields, of which the first is its kind.
 
 # The drivers, by their PCI driver's name too, that ask ethtool for a port's rate.
 ETH_RATE='rxe|siw|bnxt.*|cxgb4|erdma|hns.*|ionic|ice|i40e|idpf|mana|enic'
 
-declare -A state
+# The modules, drivers and transports in use
 has=()
 
-echo "Kernel: $(uname -r)"
-for module in ib_core ib_cm rdma_cm ib_ipoib rds_rdma; do
-	[ ! -d /sys/module/$module ] || has+=("$module")
-	! is_foreign $module || echo "  WARNING: $module is not this kernel's own. A vendor's OFED may shadow it."
-done
+fact() { local IFS=$'\t'; echo "$*"; }
 
-echo $'\nPorts:'
-ports=("$CLASS"/*/ports/*)
-[ ${#ports[@]} != 0 ] || echo "  none"
-for port in "${ports[@]}"; do
-	device=${port#"$CLASS"/} device=${device%%/*}
-	driver=$(driver_of "$device") transport=$(transport_of "$device" "${port##*/}")
-	has+=("$driver" "$transport")
-	[[ $transport == InfiniBand || ! $driver =~ ^($ETH_RATE)$ ]] || has+=(eth-rate)
-	echo "  $device/${port##*/}: $transport, driver $driver"
-	counters=("$port"/cm_{tx_retries,rx_drops}/*)
-	[ ${#counters[@]} = 0 ] || echo "    CM retries and drops: $(grep -Hvx 0 "${counters[@]}" |
-		sed "s|$port/||; s/:/ /" | paste -sd, | sed 's/,/, /g; s/^$/none/' || true)"
-done
+module_facts() {
+	local module
+	for module in ib_core ib_cm rdma_cm ib_ipoib rds_rdma; do
+		[ ! -d /sys/module/$module ] || has+=("$module")
+		! is_foreign $module || fact foreign $module
+	done
+}
 
-echo $'\nTopics:'
-while read -r topic word; do
-	state[$topic]=$word
-	printf '  %-20s %s\n' "$topic" "${word/unloaded/its module is not loaded}"
-done < <(topic_states)
+port_facts() {
+	local port device driver transport counter
+	for port in "$CLASS"/*/ports/*; do
+		device=${port#"$CLASS"/} device=${device%%/*}
+		driver=$(driver_of "$device") transport=$(transport_of "$device" "${port##*/}")
+		has+=("$driver" "$transport")
+		[[ $transport == InfiniBand || ! $driver =~ ^($ETH_RATE)$ ]] || has+=(eth-rate)
+		fact port "$device/${port##*/}" "$transport" "$driver"
+		for counter in "$port"/cm_{tx_retries,rx_drops}/*; do
+			fact counter "$device/${port##*/}" "${counter#"$port"/}" "$(<"$counter")"
+		done
+	done
+}
 
-echo $'\nKnown faults of Linux 7.3 that apply here:'
-found=
-while read -r topic concerns text; do
-	[[ $topic == [0-9]* && ${state[$topic]} == @(absent|unknown) && " ${has[*]} " =~ \ ($concerns)\  ]] || continue
-	echo "  $text ($topic$([ "${state[$topic]}" = absent ] || echo ', unless it is applied'))"
-	found=1
-done <"$HERE/faults.txt"
-[ -n "$found" ] || echo "  none"
+topic_facts() {
+	local topic word concerns text
+	local -A state
+	while read -r topic word; do
+		state[$topic]=$word
+		fact topic "$topic" "$word"
+	done < <(topic_states)
+	while read -r topic concerns text; do
+		[[ $topic == [0-9]* && " ${has[*]} " =~ \ ($concerns)\  ]] || continue
+		case ${state[$topic]} in
+		absent) fact fault "$topic" "$text" ;;
+		unknown) fact doubt "$topic" "$text" ;;
+		esac
+	done <"$HERE/faults.txt"
+}
 
-echo $'\nLimits:'
-echo "  locked memory (KiB): $(ulimit -l), open files: $(ulimit -n), processes: $(ulimit -u)"
-for file in /proc/sys/net/{ipv4/{ip_local_port_range,neigh/default/gc_thresh3},rdma_ucm/max_backlog} \
-	/sys/module/{ib_core/parameters/{send,recv}_queue_size,ib_cm/parameters/roce_first_timeout_ms}; do
-	[ ! -r "$file" ] || echo "  ${file##*/}: $(<"$file")"
-done
+limit_facts() {
+	local file
+	fact limit locked_memory_kib "$(ulimit -l)"
+	fact limit open_files "$(ulimit -n)"
+	fact limit processes "$(ulimit -u)"
+	for file in /proc/sys/net/{ipv4/{ip_local_port_range,neigh/default/gc_thresh3},rdma_ucm/max_backlog} \
+		/sys/module/{ib_core/parameters/{send,recv}_queue_size,ib_cm/parameters/roce_first_timeout_ms}; do
+		[ ! -r "$file" ] || fact limit "${file##*/}" "$(xargs <"$file")"
+	done
+}
+
+# shellcheck disable=SC2016 # awk's fields
+as_text() {
+	awk -F'\t' -v release="$(uname -r)" '
+		function section(title, kind) { printf "\n%s:\n%s", title, kind in lines ? lines[kind] : "  none\n" }
+		function add(kind, text) { lines[kind] = lines[kind] "  " text "\n" }
+		$1 == "foreign" { add($1, "WARNING: " $2 " is not this kernel\047s own. A vendor\047s OFED may shadow it.") }
+		$1 == "port" { add($1, $2 ": " $3 ", driver " $4) }
+		$1 == "counter" && $4 { add("port", "  " $3 " " $4) }
+		$1 == "topic" { add($1, sprintf("%-20s %s", $2, $3 == "unloaded" ? "its module is not loaded" : $3)) }
+		$1 == "fault" || $1 == "doubt" { add($1, $3 " (" $2 ")") }
+		$1 == "limit" { add($1, $2 ": " $3) }
+		END {
+			printf "Kernel: %s\n%s", release, lines["foreign"]
+			section("Ports, with their CM retries and drops", "port")
+			section("Topics", "topic")
+			section("Known faults of Linux 7.3 that apply here", "fault")
+			if ("doubt" in lines)
+				section("Unknown, as the kernel does not show whether it has the fix", "doubt")
+			section("Limits", "limit")
+		}'
+}
+
+as_json() {
+	jq -Rn --arg release "$(uname -r)" -f "$HERE/check.jq"
+}
+
+[ -z "${OPT[json]:-}" ] || need_programs jq
+{ module_facts; port_facts; topic_facts; limit_facts; } | if [ -n "${OPT[json]:-}" ]; then as_json; else as_text; fi

@@ -20,6 +20,9 @@ $before[0] as $before | $after[0] as $after |
 		(select(($after | active) == 0) | "no topic of the series was active for the second file."),
 		(select(($before | runs) != ($after | runs)) | "the runs differ: \($before | runs) before, \($after | runs) after."),
 		(select($before.date > $after.date) | "the first file is the later one."),
+		(select($before.interrupted) | "the run of the first file was interrupted."),
+		(select($after.interrupted) | "the run of the second file was interrupted."),
+		(select($before.peers and $after.peers and $before.peers != $after.peers) | "the lists of peers differ."),
 		($rows[] | select(.errors == [] and (.stock == [] or .patched == [])) | "only one file has '\(.name)'."),
 		(select($after.setup.driver | IN("rxe", "siw")) | "this is software RDMA, which says nothing about HCA speed.")
 	],

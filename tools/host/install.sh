@@ -14,7 +14,7 @@ lib=$root/libexec/rdma-lab
 
 "$TOOLS/host/build.sh" "$lib" "$@"
 rm -rf "$lib"/{host,report}
-install -D -m 644 -t "$lib/host" "$TOOLS"/host/{{check,compare,machine,paths,run,serve}.sh,*.jq,*.txt}
+install -D -m 644 -t "$lib/host" "$TOOLS"/host/{{check,compare,machine,paths,run,serve,storms}.sh,*.jq,*.txt}
 install -t "$lib/host" "$TOOLS"/host/rdma-{fabric,selftests}
 install -D -m 644 -t "$lib/report" "$TOOLS"/report/{{results,rows,tally,warnings}.sh,*.jq,expected-skips}
 chmod -R a+rX "$lib"

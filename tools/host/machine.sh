@@ -3,11 +3,15 @@
 # What this host has. Nothing here loads a module, or asks a driver for a port's state:
 # on a stock kernel that waits for RTNL.
 
-# Each has a server on the port that its position gives. The storm's 8 follow.
+# Each has a server on the port that its position gives. The storm's 8 follow, and then 3 with faults.
 PERFTESTS=(ib_{write,read,send}_{bw,lat})
 FIRST_PORT=${OPT[port]}
 # shellcheck disable=SC2034 # serve.sh and run.sh read it
 STORM_PORT=$((FIRST_PORT + ${#PERFTESTS[@]}))
+# shellcheck disable=SC2034
+SLOW_PORT=$((STORM_PORT + 8)) RESTART_PORT=$((STORM_PORT + 9)) DEAD_PORT=$((STORM_PORT + 10))
+# shellcheck disable=SC2034
+SLOW_MS=2 SLOW_BACKLOG=32 RESTART_AT=256
 
 # perftest_command PROGRAM: set PERFTEST to what both ends must agree on.
 perftest_command() {
@@ -54,24 +58,28 @@ transport_of() {
 
 is_foreign() { grep -qs O "/sys/module/$1/taint"; }
 
-# Print "TOPIC active|absent|unloaded|unknown" for each line of topics.txt.
+# Print "TOPIC active|absent|unloaded|unknown" for each line of topics.txt. The release name is no evidence.
 topic_states() {
-	local topic module symbol state symbols
-	symbols=$(awk 'NR == FNR { wanted[$3]; next } { sub(/\..*/, "", $3) } $3 in wanted { print $3 }' \
+	local topic module symbol needs other symbols order=()
+	local -A state=() needed=()
+	symbols=$(awk 'NR == FNR { sub(/^\?/, "", $3); wanted[$3]; next } { sub(/\..*/, "", $3) } $3 in wanted { print $3 }' \
 		"$HERE/topics.txt" /proc/kallsyms 2>/dev/null) || symbols=unreadable
-	while read -r topic module symbol; do
+	while read -r topic module symbol needs; do
 		[[ $topic == [0-9]* ]] || continue
-		if grep -qxF -- "$symbol" <<<"$symbols"; then
-			state=active
+		order=("$topic" "${order[@]}") needed[$topic]=$needs
+		if grep -qxF -- "${symbol#\?}" <<<"$symbols"; then
+			state[$topic]=active
 		elif [ ! -d "/sys/module/$module" ]; then
-			state=unloaded
-		elif [[ $symbol != - && $symbols != unreadable || $(uname -r) == *-rdma-stock ]]; then
-			state=absent
-		elif [[ $(uname -r) == *-rdma-patched ]] && ! is_foreign "$module"; then
-			state=active
+			state[$topic]=unloaded
+		elif [[ $symbol != [-?]* && $symbols != unreadable || -n $needs && ${state[$needs]} == absent ]]; then
+			state[$topic]=absent
 		else
-			state=unknown
+			state[$topic]=unknown
 		fi
-		echo "$topic $state"
 	done <"$HERE/topics.txt"
+	for topic in "${order[@]}"; do
+		other=${needed[$topic]}
+		[[ -z $other || ${state[$topic]} != active || ${state[$other]} != unknown ]] || state[$other]=active
+	done
+	for topic in "${order[@]}"; do echo "$topic ${state[$topic]}"; done | sort
 }

@@ -4,6 +4,8 @@
 
 # shellcheck source=tools/report/rows.sh
 . "$HERE/../report/rows.sh"
+# shellcheck source=tools/host/storms.sh
+. "$HERE/storms.sh"
 
 fail() { say "$*"; exit 1; }
 
@@ -19,8 +21,6 @@ perftest() {
 	done
 	fail "$1: $(tail -n 3 "$TMP/timed")"
 }
-
-STORM=(rdma_storm --json --connect "${OPT[peer]:-}" --port "$STORM_PORT")
 
 noted_storm() {
 	next_command
@@ -77,6 +77,7 @@ measure() {
 	[ $status = 0 ] || broken_row
 }
 
+# save true|false: whether the run was interrupted.
 save() {
 	local port=$CLASS/${used/\//\/ports\/}
 	jq -s --arg date "$(date -u +%FT%TZ)" --arg release "$(uname -r)" --arg topics "$(topic_states)" \
@@ -85,8 +86,9 @@ save() {
 		--arg transport "$(transport_of "${OPT[device]}" "${port##*/}")" \
 		--arg firmware "$(read_or "$CLASS/${OPT[device]}/fw_ver" '')" --arg rate "$(read_or "${port}/rate" '')" \
 		--arg netdev "$NETDEV" --arg mtu "$(read_or "/sys/class/net/$NETDEV/mtu" '')" --arg peer "${OPT[peer]}" \
-		--arg perftest "$(ib_write_bw --version 2>&1 || true)" '{
-			format: "rdma-fabric-run", version: 1, $date, $release,
+		--arg perftest "$(ib_write_bw --version 2>&1 || true)" --argjson interrupted "$1" \
+		--argjson peers "$(printf '%s\n' "${peers[@]}" | jq -Rnc '[inputs]')" '{
+			format: "rdma-fabric-run", version: 1, $date, $release, $interrupted, $peers,
 			topics: $topics | split("\n") | map(split(" ") | {(.[0]): .[1]}) | add,
 			setup: {$host, $cpu, $cores, $device, $driver, $transport, $firmware, $rate, $netdev, $mtu, $peer, $perftest},
 			samples: .
@@ -95,7 +97,7 @@ save() {
 }
 
 need_device
-[ -n "${OPT[peer]:-}" ] || die "--peer is missing."
+[ ${#PEER_OPTIONS[@]} != 0 ] || die "--peer is missing."
 [ -n "${OPT[output]:-}" ] || die "--output is missing."
 [ ! -e "${OPT[output]}" ] || die "${OPT[output]} exists already."
 { : >"${OPT[output]}" && rm -- "${OPT[output]}"; } 2>/dev/null || die "cannot create the file ${OPT[output]}."
@@ -106,7 +108,11 @@ TMP=$(mktemp -d)
 trap 'rm -rf "$TMP"' EXIT
 SAMPLES=$TMP/samples CLOCK=wall
 
-[[ ${OPT[peer]} != *:* ]] || die "perftest is run over IPv4 here, so --peer cannot be an IPv6 address."
+rdma_storm --list "${PEER_OPTIONS[@]}" >"$TMP/peers" || exit 2
+mapfile -t peers <"$TMP/peers"
+OPT[peer]=${peers[0]}
+STORM=(rdma_storm --json --connect "${OPT[peer]}" --port "$STORM_PORT")
+[[ ${OPT[peer]} != *:* ]] || die "perftest is run over IPv4 here, so the first peer cannot be an IPv6 address."
 address=$(getent ahostsv4 "${OPT[peer]}" | awk 'NR == 1 { print $1 }') || address=${OPT[peer]}
 NETDEV=$(ip -j route get "$address" | jq -r '.[0].dev') || die "there is no route to '${OPT[peer]}'."
 
@@ -122,14 +128,23 @@ wait $! || die "no connection to ${OPT[peer]}: $(result '.failures[0] | "\(.caus
 busy=1
 may_hold_rtnl || { busy=; say "Leaving out the storm with RTNL busy; root can have it with --disruptive yes."; }
 [ -z "$busy" ] || need_built hold_netlock
-trap '[ ! -s "$SAMPLES" ] || save; exit 130' HUP INT TERM
+faulty=1
+peer_has_faulty_servers || { faulty=; say "Leaving out the storms with faults, as 'rdma-fabric serve' on ${OPT[peer]} is too old."; }
+trap '[ ! -s "$SAMPLES" ] || save true; exit 130' HUP INT TERM
 for run in $(seq "${OPT[runs]}"); do
 	say "Run $run of ${OPT[runs]}"
 	for verb in write read send; do measure perftest-$verb perftest_verb $verb; done
 	measure storm-held held_rows
 	measure storm-fresh fresh_rows
+	[ ${#peers[@]} = 1 ] || measure storm-peers to_many_peers
+	if [ -n "$faulty" ]; then
+		measure slow-server to_slow_server
+		measure reconnect after_restart
+		# iWARP refuses what overflows a backlog, so it has no such dead peer.
+		[ "$(transport_of "${used%/*}" "${used#*/}")" = iWARP ] || measure dead-peer beside_dead_peer
+	fi
 	[ -z "$busy" ] || measure storm-rtnl with_rtnl_busy
 	[[ ! -e /sys/class/net/$NETDEV/bonding || $(driver_of "${OPT[device]}") != @(rxe|siw) ]] || measure spread-bond over_bond
 done
-save
+save false
 ! grep -q '"error":true' "$SAMPLES" || { say "Some measurements failed; see above."; exit 1; }

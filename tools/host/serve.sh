@@ -23,6 +23,10 @@ TMP=$(mktemp -d)
 trap 'kill $(jobs -p) 2>/dev/null || true; wait; rm -rf "$TMP"' EXIT
 trap 'exit 0' INT TERM
 for program in "${PERFTESTS[@]}"; do keep_serving "$program" & done
-say "Serving on the rdma-cm ports ${OPT[port]} to $((STORM_PORT + 7)), to anyone who can reach them. Stop with Ctrl-C."
+say "Serving on the rdma-cm ports ${OPT[port]} to $DEAD_PORT, to anyone who can reach them. Stop with Ctrl-C."
+rdma_storm --server --port "$SLOW_PORT" --delay "$SLOW_MS" --backlog "$SLOW_BACKLOG" >/dev/null &
+rdma_storm --server --port "$RESTART_PORT" --restart "$RESTART_AT" >/dev/null &
+rdma_storm --server --port "$DEAD_PORT" --delay 86400000 --backlog 1 >/dev/null &
 rdma_storm --server --listeners 8 --port "$STORM_PORT" >/dev/null &
-wait $! || die "the storm server has failed."
+wait -n || true
+die "a storm server has failed."

@@ -55,7 +55,7 @@ measures() {
 	[ "$KERNEL" = patched ] || options=(--disruptive yes)
 	"${RUN[@]}" --output "$RESULT" "${options[@]}"
 	expect_eq "the network" "$(network)" "$before"
-	expect_json "$RESULT" "(.samples | length) == $((11 + ${#options[@]})) and all(.samples[]; .value > 0)"
+	expect_json "$RESULT" "(.samples | length) == $((15 + ${#options[@]})) and all(.samples[]; .value > 0) and .interrupted == false"
 }
 
 compares() {
@@ -89,7 +89,7 @@ set +e
 
 if [ "$ME" = 2 ]; then
 	rdma-fabric serve --device rxe0 &
-	wait_until eval "[ \$(rdma resource show cm_id | grep -c LISTEN) -ge 14 ]"
+	wait_until eval "[ \$(rdma resource show cm_id | grep -c LISTEN) -ge 17 ]"
 	meet serving
 	meet finished
 	kill $!

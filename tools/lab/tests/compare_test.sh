@@ -35,6 +35,9 @@ differences_are_warned_of() {
 	"$FABRIC" compare after once >table
 	grep -qx 'WARNING: the first file has more of the series than the second.' table
 	grep -qx 'WARNING: the runs differ: 2 before, 1 after.' table
+	jq '.interrupted = true' after >short
+	"$FABRIC" compare "$V1" short >table
+	expect_eq "$(grep WARNING table)" 'WARNING: the run of the second file was interrupted.'
 }
 
 page_has_plots_and_plain_text() {
