@@ -7,7 +7,7 @@
 
 NODES='192.0.2.[1-4]'
 JOB=(rdma_storm --job --json --timeout "$DEADLINE" --wait "$DEADLINE" -C 2)
-PIDS=()
+SUPERVISORS=()
 
 four_addresses()
 {
@@ -28,7 +28,7 @@ launch()
 
 	[ $(($1 % 2)) = 1 ] || host=("${IN_B[@]}")
 	start "$1" "${host[@]}" "${@:2}"
-	PIDS[$1]=$PID
+	SUPERVISORS[$1]=$PID
 }
 
 # nodes "N..." OPTION...
@@ -47,9 +47,9 @@ ends()
 	local n status
 
 	for n in "${@:2}"; do
-		DEADLINE=$((2 * DEADLINE)) wait_until is_gone "${PIDS[n]}"
+		DEADLINE=$((2 * DEADLINE)) wait_until is_gone "${SUPERVISORS[n]}"
 		status=0
-		wait "${PIDS[n]}" || status=$?
+		wait "${SUPERVISORS[n]}" || status=$?
 		[ $status = "$1" ] || fail "node $n exited with $status: $(cat "$TMP"/[0-9]*)"
 		[ "$n" = "$2" ] || expect_eq "the output of node $n" "$(<"$TMP/$n")" ''
 	done
@@ -133,7 +133,7 @@ is_lost()
 	nodes "${*:4}" --timeout 15 --hold 1
 	nodes "$2" --timeout 15 --hold 1000
 	wait_until all_are_held
-	kill "-$1" "${PIDS[$2]}"
+	kill "-$1" "${SUPERVISORS[$2]}"
 	ends 1 "${@:4}"
 	states_are "$4" "$3"
 	expect_json "$TMP/$4" '.established == 18'
@@ -144,7 +144,7 @@ leader_is_interrupted()
 	four_addresses
 	nodes "1 2 3 4" --hold 1000
 	wait_until all_are_held
-	kill -INT "${PIDS[1]}"
+	kill -INT "${SUPERVISORS[1]}"
 	ends 130 1 2 3 4
 	expect_json "$TMP/1" '.ending == "interrupted" and .established >= 6'
 }
@@ -165,7 +165,7 @@ client_dies_before_the_restart()
 	nodes "1 2 4" -m reconnect
 	nodes 3 -m reconnect --hold 1000
 	wait_until grep -q holding "$TMP/3.err"
-	stop "${PIDS[3]}"
+	stop "${SUPERVISORS[3]}"
 	ends 1 1 2 4
 	states_are 1 '["ok", "ok", "died", "ok"]'
 	expect_json "$TMP/1" '.completed == 4 and .failed == 0'
