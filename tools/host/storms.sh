@@ -3,22 +3,6 @@
 # The storms of "rdma-fabric run" that have many peers or meet a fault. The faults are in servers of
 # "rdma-fabric serve", so nothing is changed in the network.
 
-# Seconds after which a connection that stock would keep waiting for is given up.
-PATIENCE=6
-
-# time_row NAME JQ_PATH OPTION...: a time from a storm that may never end.
-time_row() {
-	note "${STORM[@]}" -t $PATIENCE "${@:3}"
-	if "${STORM[@]}" -t $PATIENCE "${@:3}" >"$TMP/client"; then
-		row "$1" ms lower "$(result "$2")"
-	elif [ "$(result .ending)" = '"timeout"' ]; then
-		row "$1" ms lower ">${PATIENCE}000"
-	else
-		fail "rdma_storm ${*:3}: $(result .failures)"
-	fi
-	next_command
-}
-
 # A serve of an earlier release lacks them.
 peer_has_faulty_servers() { "${STORM[@]}" --port "$SLOW_PORT" -C 1 >/dev/null; }
 
@@ -27,7 +11,7 @@ pending_reach() { [ "$(rdma resource show cm_id dst-port "$DEAD_PORT" | grep -c 
 beside_dead_peer() {
 	local doomed=("${STORM[@]}" --port "$DEAD_PORT" -C 300 -w 300 -t 60) pid
 	condition connects 15 "The time is the median of 15 connects to a healthy service, one at a time."
-	time_row "connect, idle" .phases.connect.p50_ms -C 15 -w 1
+	connect_row "connect, idle" .phases.connect.p50_ms -C 15 -w 1
 
 	note "${doomed[@]}"
 	"${doomed[@]}" >"$TMP/doomed" 2>&1 &
@@ -39,17 +23,17 @@ beside_dead_peer() {
 		sleep 0.2
 	done
 	condition dead_peer backlog "The dead peer is a service whose backlog is full, so that its host drops each request unanswered."
-	time_row "connect, 300 pending to a dead peer" .phases.connect.p50_ms -C 15 -w 1
+	connect_row "connect, 300 pending to a dead peer" .phases.connect.p50_ms -C 15 -w 1
 }
 
 to_slow_server() {
 	condition slow_server "$SLOW_MS" "The server sleeps for $SLOW_MS ms before each answer, and has a backlog of $SLOW_BACKLOG."
-	time_row "100 connects to a slow server, slowest" .phases.connect.max_ms --port "$SLOW_PORT" -C 100 -w 100
+	connect_row "100 connects to a slow server, slowest" .phases.connect.max_ms --port "$SLOW_PORT" -C 100 -w 100
 }
 
 after_restart() {
 	condition restart killed "The server's process is killed and started again. The time is from the first loss until all are back."
-	time_row "$RESTART_AT reconnects after a restart" .setup_ms --port "$RESTART_PORT" -m reconnect -P 8 -C $((RESTART_AT / 8)) 2>"$TMP/held"
+	connect_row "$RESTART_AT reconnects after a restart" .setup_ms --port "$RESTART_PORT" -m reconnect -P 8 -C $((RESTART_AT / 8)) 2>"$TMP/held"
 }
 
 # Hosts that are dead from the start are named, and stay in the storm.

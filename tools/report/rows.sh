@@ -3,7 +3,7 @@
 # Measurements that "make bench" and rdma-fabric share, and how a row is recorded.
 # The caller provides fail, $TMP, $SAMPLES, $CLOCK and $BENCHMARK, and two commands:
 # "perftest PROGRAM OPTION..." with its output in $TMP/timed, and "noted_storm OPTION..."
-# with its JSON in $TMP/client.
+# with its JSON in $TMP/client. ${STORM[@]} is the command line of that storm.
 
 # Put a command on record for the next row. Process ids in names would make each run's differ.
 note() { local text=${*/--net=\/run\/netns\//--net=}; echo "${text//${ID:-}/}" >>"$TMP/commands"; }
@@ -71,6 +71,24 @@ latency_row() {
 }
 
 result() { jq -c "$1" "$TMP/client"; }
+
+# Seconds after which a connection that stock would keep waiting for is given up.
+PATIENCE=6
+
+# connect_row NAME JQ_PATH OPTION...: a time from a storm that may never end.
+connect_row() {
+	local name=$1 path=$2
+	shift 2
+	note "${STORM[@]}" -t $PATIENCE "$@"
+	if "${STORM[@]}" -t $PATIENCE "$@" >"$TMP/client"; then
+		row "$name" ms lower "$(result "$path")"
+	elif [ "$(result .ending)" = '"timeout"' ]; then
+		row "$name" ms lower ">${PATIENCE}000"
+	else
+		fail "$(<"$TMP/client")"
+	fi
+	next_command
+}
 
 # storm_rows NAME P99_NAME OPTION...
 storm_rows() {

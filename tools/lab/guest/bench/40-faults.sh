@@ -2,24 +2,6 @@
 # shellcheck shell=bash
 # Connection set-up while something is wrong.
 
-# Seconds after which a connection that stock would keep waiting for is given up.
-PATIENCE=6
-
-# connect_row NAME JQ_PATH OPTION...: a time from a storm that may never end.
-connect_row() {
-	local name=$1 path=$2
-	shift 2
-	note "${STORM[@]}" -t $PATIENCE "$@"
-	if storm -t $PATIENCE "$@"; then
-		row "$name" ms lower "$(result "$path")"
-	elif [ "$(result .ending)" = '"timeout"' ]; then
-		row "$name" ms lower ">${PATIENCE}000"
-	else
-		fail "$(<"$TMP/client")"
-	fi
-	next_command
-}
-
 healthy_row() {
 	condition connects 15 "The time is the median of 15 connects to a healthy peer, one at a time."
 	connect_row "$1" .phases.connect.p50_ms -C 15 -w 1
