@@ -84,21 +84,24 @@ commit_prerequisites() {
 	done
 }
 
+# held_back PATCH: why it stays out of the posting, whatever the clone has.
+held_back() {
+	upstream_note "$1" | grep . || [ "$SELFTESTS" != 0 ] || ! is_test "$1" || echo "it will be posted separately"
+}
+
 # Sort the topic's own patches into posted[] and omitted[], and give each its label in labels[].
 commit_posting() {
 	local patch name why hint=() letters=({A..Z})
 	[ -z "${PATCH:-}" ] || hint=("It was tried alone, and may need earlier patches of its topic.")
 	for patch in "${patches[@]}"; do
 		name=$(patch_name "$patch")
-		why=$(upstream_note "$patch")
-		if [ -n "$why" ]; then
-			hint=("It may need $name, which its cover keeps from being posted.")
-			withheld=1
-		elif [ "$SELFTESTS" = 0 ] && is_test "$patch"; then
-			why="it will be posted separately"
-		else
+		why=$(held_back "$patch")
+		if [ -z "$why" ]; then
 			replay "$patch" "${hint[@]}" "Documentation/submitting.md says how to go on."
 			why=$SKIPPED
+		elif [ -n "$(upstream_note "$patch")" ]; then
+			hint=("It may need $name, which its cover keeps from being posted.")
+			withheld=1
 		fi
 		[ -n "$why" ] || { posted+=("$patch"); labels+=(${#posted[@]}); continue; }
 		say "Left out $name: ${why%.}."
@@ -163,9 +166,7 @@ if [ "${SELFTESTS:=1}" = 0 ]; then
 	[ -n "$(without_tests "${patches[@]}")" ] || die "SELFTESTS=0 leaves nothing of $TOPIC to post."
 fi
 postable=()
-for patch in "${patches[@]}"; do
-	[ -n "$(upstream_note "$patch")" ] || { [ "$SELFTESTS" = 0 ] && is_test "$patch"; } || postable+=("$patch")
-done
+for patch in "${patches[@]}"; do [ -n "$(held_back "$patch")" ] || postable+=("$patch"); done
 if ! name=$(git -C "$LINUX" config user.name) || ! email=$(git -C "$LINUX" config user.email); then
 	die "git does not know who you are." "Set user.name and user.email with 'git config'."
 fi
