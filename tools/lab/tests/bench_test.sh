@@ -38,10 +38,10 @@ toy_bench() {
 		done
 		timed() { echo '{"end": {"sum_received": {"bits_per_second": 838860800}}, "per_second": 5}' >"$TMP/timed"; }
 		storm() {
-			echo '{"ending": "timeout", "phases": {"connect": {"max_ms": 300}}}' >"$TMP/client"
+			echo '{"ending": "timeout", "phases": {"connect": {"max_ms": 300}}}'
 			[ "$KERNEL" = patched ]
 		}
-		SAMPLES=$PWD/samples
+		SAMPLES=$PWD/samples STORM=(storm)
 		for BENCHMARK; do
 			TMP=$(mktemp -dp "$PWD")
 			DEBUG_A=$TMP
