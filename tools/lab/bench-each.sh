@@ -44,7 +44,7 @@ numbers=$(patch_numbers)
 # A whole name means itself alone: cost-storm-10000 is too slow to come with cost-storm.
 picked=$(for word in ${B//,/ }; do picked_by "$word" | grep -xF -- "$word" || picked_by "$word"; done)
 mapfile -t names <<<"$picked"
-! on_hca=$(needing_hca "$picked") || need_hca "the benchmark ${on_hca%%$'\n'*}"
+need_baselines "$picked"
 
 say_choice
 "$TOOLS/deps.sh" source kernel tools guest

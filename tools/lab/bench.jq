@@ -8,8 +8,8 @@ include "verdict";
 def lab_conditions:
 	(select(.clock == "instructions") | {name: "clock", value: .clock,
 		text: "The guest has one emulated CPU, whose clock counts instructions. It sees no contention and no cache misses."}),
-	(select(.baseline == "hca") | {name: "baseline_patches", value: $hca_patches,
-		text: "The baseline is not stock: it has \($hca_patches) patches, which are the software HCA and what that needs."}),
+	($baselines[.baseline // "stock"] // empty | {name: "baseline_patches", value: .patches,
+		text: "The baseline is not stock: it has \(.patches) patches, which are \(.title) and what that needs."}),
 	(select($boot_args != "") | {name: "boot_args", value: $boot_args, text: "Both kernels were booted with \($boot_args)."});
 
 {

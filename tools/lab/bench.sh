@@ -11,24 +11,25 @@
 # shellcheck source=tools/lab/measure.sh
 . "$LAB/measure.sh"
 
-# measure stock|hca|patched CLOCK IO_DIR NAME...: one boot.
+# A result has a column for the baseline, whichever kernel that is.
+column_of() { if [ "$1" = patched ]; then echo patched; else echo stock; fi; }
+
+# measure KERNEL CLOCK IO_DIR NAME...: one boot.
 measure() {
 	local which=$1 io=$3
 	boot_benchmarks "${kernels[$which]}" "$@"
-	jq -c --arg kernel "${which/hca/stock}" --arg baseline "$baseline" --argjson run "$run" --arg first "${order[0]/hca/stock}" \
+	jq -c --arg kernel "$(column_of "$which")" --arg baseline "$baseline" --argjson run "$run" --arg first "$(column_of "${order[0]}")" \
 		'. + {$kernel, $baseline, $run, $first}' "$io/samples" >"$io/done.new"
 	mv "$io/done.new" "$io/done"
 }
 
-count_hca_patches() {
+describe_baseline() {
 	local PATCHES=() topics patch count=0
-	if [ -n "$on_hca" ]; then
-		topics=$(needed "$HCA_TOPIC")
-		# shellcheck disable=SC2086 # one word each
-		patches_of $topics
-	fi
+	topics=$(needed "${BASELINE_TOPIC[$1]}")
+	# shellcheck disable=SC2086 # one word each
+	patches_of $topics
 	for patch in "${PATCHES[@]}"; do is_test "$patch" || count=$((count + 1)); done
-	echo $count
+	jq -n --arg name "$1" --arg title "${BASELINE_TITLE[$1]}" --argjson patches $count '{($name): {$title, $patches}}'
 }
 
 describe_kernel() {
@@ -48,7 +49,7 @@ save() {
 		--arg host "$(uname -srm)" --arg qemu "$("$QEMU" --version | sed -n 1p)" \
 		--arg compiler "$(gcc --version | sed -n 1p)" --arg accel "$ACCEL" --argjson guest_cpus "${CPUS:-2}" \
 		--arg packages "$(dpkg-query --admindir="$ROOTFS/var/lib/dpkg" -W perftest rdmacm-utils 2>/dev/null || true)" \
-		--argjson hca_patches "$hca_patches" --arg boot_args "${BOOT_ARGS:-}" --arg tcg_threads "$TCG_THREADS" \
+		--argjson baselines "$baselines" --arg boot_args "${BOOT_ARGS:-}" --arg tcg_threads "$TCG_THREADS" \
 		"${boots[@]}" >"$RESULT.new"
 	mv "$RESULT.new" "$RESULT"
 	rm "$logs/plan"
@@ -61,11 +62,8 @@ all) names=$(awk '{ print $1 }' <<<"$catalogue") ;;
 headline) names=$(awk '$2 == "headline" { print $1 }' <<<"$catalogue") ;;
 *) names=$(picked_by "$B") ;;
 esac
-wanted=(stock patched)
-if on_hca=$(needing_hca "$names"); then
-	need_hca "the benchmark ${on_hca%%$'\n'*}"
-	wanted=(stock hca patched)
-fi
+need_baselines "$names"
+wanted=(stock "${BASELINES[@]}" patched)
 : "${RESULT:=$TOP/results/bench-$(date -u +%Y%m%d-%H%M%S).json}"
 [ ! -e "$RESULT" ] || die "$RESULT exists already." "Name another file, or print that one with 'make report'."
 mkdir -p "$(dirname "$RESULT")"
@@ -77,7 +75,7 @@ say_choice
 declare -A commits kernels
 for which in "${wanted[@]}"; do commits[$which]=$(kernel_commit "$which"); done
 for which in "${wanted[@]}"; do kernels[$which]=$("$LAB/kernel.sh" perf "$which"); done
-hca_patches=$(count_hca_patches)
+baselines=$(for which in "${BASELINES[@]}"; do describe_baseline "$which"; done | jq -s add)
 prepare_guest "${kernels[stock]}"
 [ "$(kernel_commit patched)" = "${commits[patched]}" ] || die "the series changed during the build." "Run the command again."
 
@@ -96,7 +94,7 @@ boots=()
 # The two boots of a pair follow each other, and the kernels take turns to go first,
 # so that a drift in the host's speed favours neither.
 for ((run = 1; run <= RUNS; run++)); do
-	for group in {wall,instructions}-{stock,hca}; do
+	for group in {wall,instructions}-{stock,hca,model}; do
 		clock=${group%-*} baseline=${group#*-}
 		mapfile -t picked < <(awk -v group="$group" '$3 "-" $4 == group { print $1 }' <<<"$catalogue" | grep -xF "$names")
 		[ ${#picked[@]} != 0 ] || continue

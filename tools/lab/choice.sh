@@ -5,18 +5,21 @@
 # shellcheck source=tools/queue/patches.sh
 . "$QUEUE/patches.sh"
 
-HCA_TOPIC=60-soft-ib
+# A baseline other than stock has one topic, and what that depends on.
+declare -A BASELINE_TOPIC=([hca]=60-soft-ib [model]=26-hca-model)
+declare -A BASELINE_TITLE=([hca]='the software HCA' [model]='the model of firmware')
+KERNELS=(patched stock hca model)
 
 choose_topics
 [[ -z $CHOICE || ${FROM:-} != tree ]] ||
 	die "FROM=tree builds the work tree whole, so it cannot go with $CHOICE." "Run 'make export', and leave FROM out."
 
-# kernel_commit stock|hca|patched: hca is stock with the software HCA and what that depends on.
+# kernel_commit KERNEL
 kernel_commit() {
 	case $1 in
 	stock) "$QUEUE/base.sh" ;;
-	hca) "$QUEUE/series.sh" $HCA_TOPIC ;;
 	patched) "$QUEUE/series.sh" "${CHOSEN[@]}" ;;
+	*) "$QUEUE/series.sh" "${BASELINE_TOPIC[$1]}" ;;
 	esac
 }
 
@@ -25,10 +28,11 @@ need_patched_for_choice() {
 	[[ -z $CHOICE || $KERNEL == patched ]] || die "$CHOICE chooses the patched kernel's topics, and KERNEL=$KERNEL would ignore it."
 }
 
-# need_hca WHAT
-need_hca() {
-	[[ -z $CHOICE || " ${CHOSEN[*]} " == *" $HCA_TOPIC "* ]] ||
-		die "$1 needs the software HCA, which $CHOICE leaves out." "Add it: TOPIC=${TOPIC:+$TOPIC,}$HCA_TOPIC"
+# need_baseline hca|model WHAT: the patched kernel must have that baseline's topic too.
+need_baseline() {
+	local topic=${BASELINE_TOPIC[$1]}
+	[[ -z $CHOICE || " ${CHOSEN[*]} " == *" $topic "* ]] ||
+		die "$2 needs ${BASELINE_TITLE[$1]}, which $CHOICE leaves out." "Add it: TOPIC=${TOPIC:+$TOPIC,}$topic"
 }
 
 # What follows "-rdma-" in a package's release. rdma-fabric takes "patched" for the whole series.

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# kernel.sh debug|perf|kcsan stock|hca|patched: build that kernel unless it is cached,
+# kernel.sh debug|perf|kcsan stock|hca|model|patched: build that kernel unless it is cached,
 # and print the folder with its bzImage, config and modules.
 
 # shellcheck source=tools/lab/lib.sh
@@ -12,7 +12,7 @@
 
 flavour=$1 which=$2
 one_of FLAVOUR "$flavour" debug perf kcsan
-one_of KERNEL "$which" stock hca patched
+one_of KERNEL "$which" "${KERNELS[@]}"
 configs=("$LAB"/configs/{common,"$flavour"}.config)
 
 build() {

@@ -2,16 +2,18 @@
 # shellcheck shell=bash
 # Run benchmarks in one guest.
 
-# boot_benchmarks KERNEL_DIR stock|hca|patched CLOCK IO_DIR NAME...: leave their rows in
+# boot_benchmarks KERNEL_DIR KERNEL CLOCK IO_DIR NAME...: leave their rows in
 # IO_DIR/samples. A guest that breaks becomes a failed row.
 boot_benchmarks() {
-	local kernel=$1 which=$2 clock=$3 io=$4 fault
+	local kernel=$1 which=$2 clock=$3 io=$4 fault memory=()
 	shift 4
 	rm -rf "$io"
 	mkdir "$io"
 	echo "KERNEL=$which CLOCK=$clock RDS_POOL=${RDS_POOL:-} bash /lab/bench.sh $*" >"$io/job"
 	touch "$io/samples"
-	CLOCK=$clock boot "$kernel" "$io" "$TIMEOUT"
+	# The largest job holds 50,000 connections.
+	[[ " $* " != *" job-growth-160 "* ]] || memory=(-m 6G)
+	CLOCK=$clock boot "$kernel" "$io" "$TIMEOUT" "${memory[@]}"
 	cat "$io/out"
 	! grep -q 'terminating on signal 2' "$io/qemu" || die "interrupted."
 	fault=$(guest_fault "$io")
@@ -30,5 +32,13 @@ bench_settings() {
 # picked_by WORDS: the names of the benchmarks that contain one of them.
 picked_by() { pick B "$1" "$(awk '{ print $1 }' <<<"$catalogue")"; }
 
-# needing_hca NAMES: those of them that run on the software HCA.
-needing_hca() { awk '$4 == "hca" { print $1 }' <<<"$catalogue" | grep -xF "$1"; }
+# need_baselines NAMES: check that the choice can run them, and set BASELINES to those they have besides stock.
+need_baselines() {
+	local baseline name
+	BASELINES=()
+	for baseline in hca model; do
+		name=$(awk -v baseline=$baseline '$4 == baseline { print $1 }' <<<"$catalogue" | grep -xF "$1") || continue
+		need_baseline $baseline "the benchmark ${name%%$'\n'*}"
+		BASELINES+=("$baseline")
+	done
+}

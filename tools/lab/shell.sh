@@ -9,13 +9,13 @@
 # shellcheck source=tools/lab/qemu.sh
 . "$LAB/qemu.sh"
 
-one_of KERNEL "${KERNEL:=patched}" patched stock hca
+one_of KERNEL "${KERNEL:=patched}" "${KERNELS[@]}"
 one_of FLAVOUR "${FLAVOUR:=debug}" debug perf kcsan
 one_of CLOCK "${CLOCK:=wall}" wall instructions
 one_of FABRIC "${FABRIC:=none}" none ib
-[ "$FABRIC $KERNEL" != 'ib stock' ] || die "stock has no software HCA." "Use KERNEL=hca or KERNEL=patched."
+[[ $FABRIC = none || $KERNEL =~ hca|patched ]] || die "$KERNEL has no software HCA." "Use KERNEL=hca or KERNEL=patched."
 need_patched_for_choice
-[ "$FABRIC" = none ] || need_hca FABRIC=ib
+[ "$FABRIC" = none ] || need_baseline hca FABRIC=ib
 [ -z "${RUN:-}" ] || [ -f "$RUN" ] || die "RUN=$RUN is not a file."
 say_choice
 "$TOOLS/deps.sh" source kernel tools guest

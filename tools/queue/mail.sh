@@ -125,7 +125,7 @@ warn_of_security() {
 	local patch risk
 	for patch in "${posted[@]}"; do
 		risk=$(patch_note "$patch" Security)
-		[ -z "$risk" ] || say $'\n'"WARNING: $(patch_name "$patch") has a security side: ${risk%.}.
+		[ -z "$risk" ] || say $'\n'"WARNING: \"$(subject_of "$patch")\" has a security side: ${risk%.}.
 Before you send it, follow the kernel's Documentation/process/security-bugs.rst."
 		[ -z "$risk" ] || ! is_test "${posted[-1]}" ||
 			say "That page asks you not to publish a reproducer, so write the posting with SELFTESTS=0."

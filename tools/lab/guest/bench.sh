@@ -6,7 +6,7 @@
 declare -A bodies
 listing=()
 
-# [BASELINE=hca] benchmark NAME headline|extra wall|instructions FUNCTION ARGS...
+# [BASELINE=hca|model] benchmark NAME headline|extra wall|instructions FUNCTION ARGS...
 benchmark() {
 	listing+=("$1" "$2" "$3" "${BASELINE:-stock}")
 	bodies[$1]=${*:4}
@@ -33,7 +33,9 @@ fi
 # shellcheck source=/dev/null
 . /opt/tests/rdma/wire_lib.sh
 # shellcheck source=/dev/null
-. /opt/tests/rdma/rds_lib.sh
+. /opt/tests/rdma/rds_peers_lib.sh
+# shellcheck source=/dev/null
+. /lab/cluster_lib.sh
 make_tmp
 
 # Every RDMA program opens these as it starts. On a host that is served from the

@@ -169,7 +169,7 @@ security_side_is_pointed_out() {
 	toy_topics
 	cover 10-toy 'Tree: rdma-rc' 'Depends: none' 'Security: 2 any user can cause it' 'Subject: Toy'
 	lab mail TOPIC=10-toy PATCH=2 LINUX="$PWD/linux" 2>log
-	grep -q '10-toy/0002 has a security side: any user can cause it' log
+	grep -q '"Add second" has a security side: any user can cause it' log
 	lab mail TOPIC=10-toy PATCH=1 LINUX="$PWD/linux" 2>log
 	expect_eq "$(grep -c 'security side' log)" 0
 }

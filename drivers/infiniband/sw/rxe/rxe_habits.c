@@ -25,6 +25,7 @@ void rxe_habits_add_files(struct dentry *dir)
 	debugfs_create_bool("local_inv", 0600, dir, &next_device.local_inv);
 	debugfs_create_bool("hold_completions", 0600, dir, &hold_completions);
 	debugfs_create_atomic_t("refused_wrs", 0600, dir, &refused_wrs);
+	rxe_firmware_add_root(dir);
 }
 
 /* For a new device, once it has its attributes and its pools. */

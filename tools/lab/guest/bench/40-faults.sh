@@ -24,19 +24,18 @@ beside_unresolvable_peer() {
 	healthy_row "connect, 100 from an unresolvable peer"
 }
 
-beside_busy_peer() {
+# More such peers than the CM has workers
+beside_unresolvable_peers() {
+	local n
 	cm_rig
-	ip -n "$NS_A" address add 192.0.2.3/24 dev eth0
-	ip -n "$NS_B" address add 192.0.2.4/24 dev eth0
-	wait_until has_gid "$DEV_A" c000:0203
-	wait_until has_gid "$DEV_B" c000:0204
-	ip -n "$NS_A" neigh replace 192.0.2.4 lladdr "$MAC_B" dev eth0 nud permanent
-	ip -n "$NS_B" neigh replace 192.0.2.3 lladdr "$MAC_A" dev eth0 nud permanent
-	note rdma_storm -b 192.0.2.3 -c 192.0.2.4 -m churn -C 1000000 -w 1000 --no-qp
-	start busy "${STORM_TO[@]}" 192.0.2.4 -b 192.0.2.3 -m churn -C 1000000 -w 1000 --no-qp
-	wait_until reaches 1000 counter "$DEV_B" cm_rx_msgs/req
-	condition other_load unrecorded "The other peer's rate is not recorded, so the load on the two kernels may differ."
-	healthy_row "connect, another peer flat out"
+	note rdma_storm -b 192.0.2.N -C 7 -w 7 --no-qp "(from 16 addresses, to which the server has no route back)"
+	defer drop_pair
+	ip -n "$NS_B" route add 192.0.2.16/28 via "$IP_DEAD"
+	for n in {16..31}; do ip -n "$NS_A" address add "192.0.2.$n/24" dev eth0; done
+	wait_until eval "grep -qs c000:021f /sys/class/infiniband/$DEV_A/ports/1/gids/{?,??}"
+	for n in {16..31}; do start "from$n" "${STORM[@]}" -b "192.0.2.$n" -C 7 -w 7 --no-qp -t 1000; done
+	wait_until reaches 112 counter "$DEV_B" cm_rx_msgs/req
+	healthy_row "connect, 7 from each of 16 unresolvable peers"
 }
 
 cold_neighbour() {
@@ -87,7 +86,7 @@ patience() {
 
 benchmark dead-peer headline wall beside_dead_peer
 benchmark unresolvable-peer extra wall beside_unresolvable_peer
-benchmark busy-peer extra wall beside_busy_peer
+benchmark unresolvable-peers extra wall beside_unresolvable_peers
 benchmark cold-neighbour headline wall cold_neighbour
 benchmark retry headline wall retried
 benchmark link-flap headline wall after_flap

@@ -20,6 +20,19 @@ storm_cost() {
 	cost_rows "8 x $1, one at a time" $((8 * $1))
 }
 
+# A storm of one connection for each process is nearly all start-up. The difference is the rest.
+split_cost() {
+	local few
+	cm_rig -L 8
+	good_storm -L 8 -P 8 -C 1
+	noted_storm -L 8 -P 8 -C 1
+	few=$(result .setup_ms)
+	noted_storm -L 8 -P 8 -C 125
+	condition counted split "Both ends are counted, with rxe's work on each QP. The start-up is the difference to a storm of 8 x 1."
+	row "set-up without start-up, 8 x 125" kinst/conn lower "$(result "(.setup_ms - $few) * 1000 / 992")"
+	row "start-up of a process" Minstr lower "$(result "($few - (.setup_ms - $few) * 8 / 992) / 8")"
+}
+
 used_kib() {
 	echo 3 >/proc/sys/vm/drop_caches
 	echo 1 >/proc/sys/vm/stat_refresh
@@ -28,9 +41,9 @@ used_kib() {
 		END { print n }' /proc/meminfo /proc/zoneinfo
 }
 
-# hold EACH: keep 8 x EACH more connections, and set KIB to the memory in use.
+# hold EACH [OPTION...]: keep 8 x EACH more connections, and set KIB to the memory in use.
 hold() {
-	start "hold$1" "${STORM[@]}" -L 8 -P 8 -C "$1" -w 1 --hold 80000
+	start "hold$1" "${STORM[@]}" -L 8 -P 8 -C "$@" -w 1 --hold 80000
 	DEADLINE=600 wait_until grep -q holding "$TMP/hold$1.err"
 	KIB=$(used_kib)
 }
@@ -43,10 +56,10 @@ storm_memory() {
 	base=$KIB
 	hold 2
 	processes=$((KIB - base)) base=$KIB
-	note "${STORM[@]}" -L 8 -P 8 -C "$1" -w 1 --hold 80000
-	hold "$1"
+	note "${STORM[@]}" -L 8 -P 8 -C "$@" -w 1 --hold 80000
+	hold "$@"
 	condition counted memory "The memory is that of both ends, with rxe's QPs."
-	row "memory, 8 x $1, per connection" KiB lower "$(jq -n "($KIB - $base - $processes) / (8 * $1 - 16)")"
+	row "memory, 8 x $1${3:+, $3 reads}, per connection" KiB lower "$(jq -n "($KIB - $base - $processes) / (8 * $1 - 16)")"
 }
 
 unread_events() {
@@ -78,9 +91,11 @@ bulk_cost() {
 }
 
 benchmark cost-storm headline instructions storm_cost 125
+benchmark cost-split headline instructions split_cost
 benchmark cost-storm-10000 extra instructions storm_cost 1250
 benchmark memory-1000 extra instructions storm_memory 125
 benchmark memory-10000 extra instructions storm_memory 1250
+benchmark memory-reads extra instructions storm_memory 125 --reads 128
 benchmark unread-events extra instructions unread_events
 benchmark cost-read headline instructions read_cost
 benchmark cost-bulk extra instructions bulk_cost

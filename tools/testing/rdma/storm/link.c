@@ -143,6 +143,8 @@ static void start_connect(struct link *link)
 	if (!opt.no_qp)
 		end_phase(link, PHASE_QP);
 
+	param.responder_resources = opt.reads;
+	param.initiator_depth = opt.reads;
 	param.private_data = &hello;
 	param.private_data_len = sizeof(hello);
 	if (rdma_connect(link->conn.id, &param))

@@ -62,6 +62,10 @@ static const struct flag {
 	  .number = &opt.window, 1, 65536 },
 	{ "mode", 'm', CLIENT, "MODE", "hold, churn, fresh, abandon or reconnect (hold)",
 	  .text = &mode },
+	{ "rate", 'o', CLIENT, "N", "offer each peer N a second from each process",
+	  .number = &opt.rate, 1, 1000000 },
+	{ "reads", 'e', CLIENT, "N", "RDMA reads that each end may have pending (0)",
+	  .number = &opt.reads, 0, 254 },
 	{ "no-qp", 'n', CLIENT, NULL, "connect without queue pairs",
 	  .on = &opt.no_qp },
 	{ "message", 'M', CLIENT, "BYTES", "exchange a checked message on each",
@@ -147,6 +151,8 @@ static void check_client(void)
 		fatal("--hold needs --mode hold");
 	if (opt.retry && opt.mode != MODE_RECONNECT)
 		fatal("--retry needs --mode reconnect");
+	if (opt.rate && opt.mode != MODE_HOLD && opt.mode != MODE_CHURN)
+		fatal("--rate needs --mode hold or churn");
 	if (opt.percentiles && !opt.json)
 		fatal("--percentiles needs --json");
 	if (opt.connections > MAX_CONNECTIONS / opt.processes / nr_hosts)

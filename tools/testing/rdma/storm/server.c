@@ -38,7 +38,8 @@ static void end(struct conn *conn, enum counter how)
 		wake_supervisor();
 }
 
-static void on_request(struct rdma_cm_id *id, const struct hello *hello)
+static void on_request(struct rdma_cm_id *id, const struct rdma_conn_param *asked,
+		       const struct hello *hello)
 {
 	struct conn *conn = must_have(calloc(1, sizeof(*conn)));
 	struct rdma_conn_param param;
@@ -63,6 +64,8 @@ static void on_request(struct rdma_cm_id *id, const struct hello *hello)
 	}
 
 	ret = conn_prepare(conn, hello->use_qp, &param);
+	param.responder_resources = asked->responder_resources;
+	param.initiator_depth = asked->initiator_depth;
 	if (ret) {
 		if (!counters[ERRORS])
 			warnx("cannot set up a QP: %s; see ulimit -l and vm.max_map_count",
@@ -80,7 +83,7 @@ static void on_event(struct rdma_cm_event *event, const struct hello *hello)
 
 	switch (event->event) {
 	case RDMA_CM_EVENT_CONNECT_REQUEST:
-		on_request(event->id, hello);
+		on_request(event->id, &event->param.conn, hello);
 		break;
 	case RDMA_CM_EVENT_ESTABLISHED:
 		counters[ESTABLISHED]++;

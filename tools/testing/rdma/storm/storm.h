@@ -32,7 +32,7 @@ struct options {
 	enum mode mode;
 	long port, listeners;
 	long processes, connections, window, message, timeout, hold;
-	long ack_timeout;
+	long ack_timeout, rate, reads;
 	long backlog, stall, delay, count;
 	long retry, restart;
 	long wait;
@@ -207,7 +207,8 @@ struct lane {
 	struct peer *peer;
 	struct sockaddr_storage addr;
 	long in_flight;
-	uint64_t resume_at;	/* 0 unless it pauses after a failed try */
+	uint64_t resume_at;	/* 0 unless it pauses */
+	uint64_t due_at;	/* of its next connection, with --rate */
 	bool listed;
 
 	STAILQ_HEAD(, link) queue;

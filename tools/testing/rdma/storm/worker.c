@@ -117,11 +117,24 @@ static void drop_silent_peers(void)
 	close_dropped();
 }
 
+/* The times are fixed from the start, so a lane that fell behind catches up. */
+static void keep_to_rate(struct lane *lane)
+{
+	uint64_t now = now_ns();
+
+	if (now < lane->due_at)
+		lane->resume_at = lane->due_at;
+	else
+		lane->due_at = (lane->due_at ?: now) + NS_PER_S / opt.rate;
+}
+
 static void take_turn(struct lane *lane)
 {
 	struct link *link = STAILQ_FIRST(&lane->queue);
 
 	STAILQ_REMOVE_HEAD(&ready, turn);
+	if (opt.rate && link->result->outcome == NOT_STARTED)
+		keep_to_rate(lane);
 	if (lane->resume_at) {
 		STAILQ_INSERT_TAIL(&paused, lane, turn);
 		return;

@@ -270,6 +270,64 @@ TEST_F(request, timeout_rej)
 	}
 }
 
+/* Send @count requests, and let the CM queue them. It answers the DREQ last. */
+static void queue_requests(struct message *reqs, uint32_t peer, int count)
+{
+	struct message dreq = new_message(peer, CM_DREQ, 1);
+
+	for (int i = 0; i < count; i++) {
+		reqs[i] = new_req(peer, (peer & 0xff) * 100 + i, PORT);
+		mock_send(&reqs[i]);
+	}
+	mock_send(&dreq);
+	next_message(CM_DREP);
+}
+
+/* The turns survive a migration, and the rest is freed with the listener. */
+TEST_F(request, peers_take_turns)
+{
+	struct message busy[6], other[2];
+	int old = channel;
+
+	queue_requests(busy, PEER, ARRAY_SIZE(busy));
+	queue_requests(other, PEER + 1, ARRAY_SIZE(other));
+	next_request(channel, &busy[0]);
+	next_request(channel, &other[0]);
+
+	channel = ucma_open();
+	ucma_migrate(old, listener, channel);
+	next_request(channel, &busy[1]);
+	next_request(channel, &other[1]);
+	next_request(channel, &busy[2]);
+	next_request(channel, &busy[3]);
+
+	EXPECT("the error of the destroy", ucma_destroy(channel, listener), 0);
+	next_answer(&busy[4], CM_REJ);
+	next_answer(&busy[5], CM_REJ);
+}
+
+/* Three places, which the first peer takes. Two more peers get one each. */
+TEST_F(request, full_backlog)
+{
+	struct rdma_ucm_bind_ip bind = { .id = ucma_create(channel, 1) };
+	struct rdma_ucm_listen listen = { .id = bind.id, .backlog = 3 };
+	struct rdma_ucm_event_resp event;
+	struct message reqs[4][5];
+
+	ucma_destroy(channel, listener);
+	put_sockaddr(&bind.addr, HOST_ADDR, PORT);
+	UCMA(channel, BIND_IP, &bind);
+	UCMA(channel, LISTEN, &listen);
+
+	for (int i = 0; i < ARRAY_SIZE(reqs); i++)
+		queue_requests(reqs[i], PEER + i, ARRAY_SIZE(reqs[i]));
+	for (int i = 0; i < 3; i++)
+		next_request(channel, &reqs[i][0]);
+	next_request(channel, &reqs[0][1]);
+	next_request(channel, &reqs[0][2]);
+	EXPECT("whether there is another event", ucma_event(channel, &event), false);
+}
+
 static void set_neighbour(uint64_t mac)
 {
 	struct arpreq arp = {

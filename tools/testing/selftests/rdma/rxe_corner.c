@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <rdma/rdma_user_rxe.h>
 
 #include "corner.h"
 
@@ -85,6 +86,39 @@ TEST_F(corner, half_a_message)
 	wc = next_completion(to);
 	EXPECT("the receive's status", wc.status, IBV_WC_WR_FLUSH_ERR);
 	EXPECT("its id", wc.wr_id, (uintptr_t)buffer + 4096);
+}
+
+/* The receive with this ID, in one of the rings that the provider has mapped */
+static struct rxe_recv_wqe *find_receive(uint64_t wr_id)
+{
+	FILE *maps = fopen("/proc/self/maps", "r");
+	uint64_t *word, *end;
+	char line[256];
+
+	while (maps && fgets(line, sizeof(line), maps)) {
+		if (!strstr(line, "/uverbs") || sscanf(line, "%p-%p", &word, &end) != 2)
+			continue;
+		for (; word < end; word++)
+			if (*word == wr_id)
+				return (struct rxe_recv_wqe *)word;
+	}
+	errx(1, "no ring has the receive");
+}
+
+TEST_F(corner, receive_with_bad_cursor)
+{
+	struct ibv_qp *from = create_qp(IBV_QPT_RC, 4, NULL), *to = create_qp(IBV_QPT_RC, 4, NULL);
+	struct ibv_sge sge = sge_of(mr, 0, 8);
+
+	connect_to(from, to);
+	connect_to(to, from);
+	post_recv(to, sge_of(mr, 4096, 8));
+	find_receive((uintptr_t)buffer + 4096)->dma.cur_sge = UINT32_MAX;
+	post_send(from, (struct ibv_send_wr) {
+		.opcode = IBV_WR_SEND, .sg_list = &sge, .num_sge = 1,
+		.send_flags = IBV_SEND_SIGNALED,
+	});
+	EXPECT("the send's status", next_completion(from).status, IBV_WC_REM_OP_ERR);
 }
 
 /* Get(PortCounters) of class PerfMgt */

@@ -18,5 +18,5 @@ no_free_with_interrupts_off()
 disruptive "can crash an unpatched kernel"
 run_tests "corner rxe_corner "{last_wqe_once,half_a_message,invalidate_free_window} \
 	"corner rxe_corner "{counters_on_the_wire,qp1_by_another_number} \
-	"corner rxe_corner "{attach_while_detaching,flush_after_error} \
+	"corner rxe_corner "{attach_while_detaching,flush_after_error,receive_with_bad_cursor} \
 	no_free_with_interrupts_off

@@ -143,6 +143,16 @@ server_is_restarted_by_hand()
 	expect_json "$TMP/client" '.completed == 5 and .failed_tries >= 5'
 }
 
+# The third connection is not due before two seconds have passed.
+rate_and_reads()
+{
+	cm_rig
+	good_storm -C 3 --rate 1 --reads 16
+	expect_json "$TMP/client" '.completed == 3 and .setup_ms >= 2000'
+	expect_status 1 storm -C 1 --reads 254
+	expect_status 2 storm --rate 1 -m fresh
+}
+
 server_never_restarts()
 {
 	cm_rig
@@ -153,6 +163,7 @@ server_never_restarts()
 
 slow "each_peer_gets_its_share -m "{churn,fresh} "dead_peer_holds_up_no_other -m fresh" \
 	slow_peer_is_named "reconnects --no-qp" server_is_restarted_by_hand server_never_restarts
-run_tests host_files "each_peer_gets_its_share -m "{"hold -M 100",churn,fresh} \
+run_tests host_files rate_and_reads \
+	"each_peer_gets_its_share -m "{"hold -M 100",churn,fresh} \
 	"dead_peer_holds_up_no_other -m "{hold,fresh} slow_peer_is_named \
 	"reconnects "{"-M 100",--no-qp} server_is_restarted_by_hand server_never_restarts

@@ -1,0 +1,144 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Clock: instructions
+#
+# The CM issues no firmware command that it does not need, and overlaps the
+# rest. The clock counts instructions, so a command outlasts the work around it.
+
+. "$(dirname "$0")/firmware_lib.sh"
+
+# qp_commands READS CLIENT_MODIFIES: without reads the client's flags do change.
+qp_commands()
+{
+	firmware_rig
+	kernel_listens
+	kernel_storm 10 "$1"
+	expect_eq "the client's modifies" "$(commands "$DEV_A" modify_qp)" $((10 * $2))
+	expect_eq "the server's modifies" "$(commands "$DEV_B" modify_qp)" 30
+}
+
+handles()
+{
+	echo $(($(commands "$1" create_ah) - $(commands "$1" destroy_ah)))
+}
+
+no_handles()
+{
+	[ "$(handles "$DEV_A") $(handles "$DEV_B")" = "0 0" ]
+}
+
+shared_handles()
+{
+	local dev
+
+	firmware_rig
+	first_timeout 0
+	kernel_listens
+	kernel_storm 80
+	for dev in "$DEV_A" "$DEV_B"; do
+		(($(handles "$dev") > 4 && $(handles "$dev") <= 16)) || fail "$dev has $(handles "$dev") handles"
+	done
+	end_client
+	wait_until nothing_is_left
+	wait_until no_handles
+	for dev in "$DEV_A" "$DEV_B"; do
+		(($(commands "$dev" create_ah destroy_ah) < 40)) || fail "$dev had too many commands"
+		expect_eq "$dev's commands with interrupts off" "$(commands "$dev" irqs_off)" 0
+	done
+}
+
+# A driver may have copied the old address into the shared handle.
+new_source_mac()
+{
+	firmware_rig
+	kernel_listens
+	kernel_storm 1
+	defer drop_pair
+	ip -n "$NS_A" link set eth0 address 02:00:00:00:00:11
+	ip -n "$NS_B" neigh replace "$IP_A" lladdr 02:00:00:00:00:11 dev eth0 nud permanent
+	end_client
+	wait_until nothing_is_left
+	expect_eq "the client's handles" "$(commands "$DEV_A" create_ah)" 2
+}
+
+# Nothing lingers that would keep an address from getting its old GID index.
+gid_is_released()
+{
+	local gids=/sys/class/infiniband/$DEV_A/ports/1/gids before
+
+	firmware_rig
+	kernel_listens
+	before=$(grep -l ffff:c000 "$gids"/[0-7])
+	kernel_storm 4
+	end_client
+	wait_until no_handles
+	ip -n "$NS_A" address del "$IP_A/24" dev eth0
+	ip -n "$NS_A" address add "$IP_A/24" dev eth0
+	wait_for_gids
+	expect_eq "the GID's file" "$(grep -l ffff:c000 "$gids"/[0-7])" "$before"
+}
+
+# requests_at_once PEAK [OPTION]: 32 workers, and the peer's queue.
+requests_at_once()
+{
+	firmware_rig
+	kernel_listens "${@:2}"
+	firmware "$DEV_B" create_qp_us=$(($1 == 1 ? 20000 : 1000000))
+	kernel_storm 40
+	expect_eq "the peak" "$(jq .peak_requests "$TMP/session")" "$1"
+}
+
+# The server is slow enough for the client to have sent all its REQs first.
+replies_at_once()
+{
+	firmware_rig
+	kernel_listens parallel
+	firmware "$DEV_B" create_qp_us=1000000
+	kernel_connects 20
+	wait_until reaches 20 commands "$DEV_B" create_qp
+	firmware "$DEV_A" modify_qp_us=500000
+	session_is "$KCLIENT" '.established == 20'
+	expect_eq "the peak" "$(<"$RXE_DEBUG/firmware/$DEV_A/peak_slots")" 20
+}
+
+one_set_of_cqs()
+{
+	firmware_rig
+	# A device keeps its pool, so this needs new ones.
+	drop_pair
+	firmware_rig
+	kernel_listens parallel
+	firmware "$DEV_A" create_cq_us=500000
+	firmware "$DEV_B" create_cq_us=500000
+	kernel_storm 10
+	expect_eq "the client's CQs" "$(commands "$DEV_A" create_cq)" "$(nproc)"
+	expect_eq "the server's CQs" "$(commands "$DEV_B" create_cq)" "$(nproc)"
+}
+
+# interrupted server|client COMMAND...: while that end's handlers wait for firmware.
+interrupted()
+{
+	local dev=$DEV_B before=0
+
+	firmware_rig
+	kernel_listens parallel
+	[ "$1" = server ] || dev=$DEV_A before=40
+	firmware "$dev" modify_qp_us=300000
+	kernel_connects 40
+	wait_until reaches $((before + 10)) commands "$dev" modify_qp
+	"${@:2}"
+	end_client
+	end_server
+	wait_until nothing_is_left
+}
+
+remove()
+{
+	defer drop_pair
+	if [ "$1" = a ]; then del_rdma "$NS_A" "$DEV_A"; else del_rdma "$NS_B" "$DEV_B"; fi
+}
+
+run_tests "qp_commands 1 3" "qp_commands 0 4" shared_handles new_source_mac gid_is_released \
+	"requests_at_once 1" "requests_at_once 33 parallel" replies_at_once one_set_of_cqs \
+	"interrupted "{server,client}" "end_{server,client} \
+	"interrupted server remove b" "interrupted client remove a"
