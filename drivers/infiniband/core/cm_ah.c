@@ -26,9 +26,7 @@ struct cm_ah_key {
 	const struct ib_gid_attr *sgid_attr;
 	u32 flow;
 	u32 dlid;
-	u16 vlan;
 	u8 dmac[ETH_ALEN];
-	u8 smac[ETH_ALEN];
 	u8 type;
 	u8 flags;
 	u8 sl;
@@ -76,8 +74,8 @@ static bool make_key(struct cm_ah_key *key, const struct rdma_ah_attr *attr)
 	/* The handle has the whole label of the connection that made it. */
 	key->flow = hash_32(key->flow, ilog2(CM_AH_FLOWS));
 	memcpy(key->dmac, attr->roce.dmac, ETH_ALEN);
-	/* Some drivers copy these into the handle, and they can change. */
-	return !rdma_read_gid_l2_fields(grh->sgid_attr, &key->vlan, key->smac);
+	/* A deleted GID has no netdev. Leave it to the driver to refuse that. */
+	return !rdma_read_gid_l2_fields(grh->sgid_attr, NULL, NULL);
 }
 
 static int ah_cmp(const void *key, const struct rb_node *node)

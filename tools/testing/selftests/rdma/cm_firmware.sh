@@ -47,18 +47,20 @@ shared_handles()
 	done
 }
 
-# A driver may have copied the old address into the shared handle.
-new_source_mac()
+# The DREQ must not use the shared handle, whose GID the device no longer has.
+gid_is_deleted()
 {
+	local sent
+
 	firmware_rig
 	kernel_listens
 	kernel_storm 1
-	defer drop_pair
-	ip -n "$NS_A" link set eth0 address 02:00:00:00:00:11
-	ip -n "$NS_B" neigh replace "$IP_A" lladdr 02:00:00:00:00:11 dev eth0 nud permanent
+	sent=$(counter "$DEV_A" cm_tx_msgs/dreq)
+	ip -n "$NS_A" address del "$IP_A/24" dev eth0
+	wait_until eval "! has_gid $DEV_A ffff:c000"
 	end_client
-	wait_until nothing_is_left
-	expect_eq "the client's handles" "$(commands "$DEV_A" create_ah)" 2
+	wait_until eval "[ \$(handles $DEV_A) = 0 ]"
+	expect_eq "the number of DREQs" "$(counter "$DEV_A" cm_tx_msgs/dreq)" "$sent"
 }
 
 # Nothing lingers that would keep an address from getting its old GID index.
@@ -138,7 +140,7 @@ remove()
 	if [ "$1" = a ]; then del_rdma "$NS_A" "$DEV_A"; else del_rdma "$NS_B" "$DEV_B"; fi
 }
 
-run_tests "qp_commands 1 3" "qp_commands 0 4" shared_handles new_source_mac gid_is_released \
+run_tests "qp_commands 1 3" "qp_commands 0 4" shared_handles gid_is_deleted gid_is_released \
 	"requests_at_once 1" "requests_at_once 33 parallel" replies_at_once one_set_of_cqs \
 	"interrupted "{server,client}" "end_{server,client} \
 	"interrupted server remove b" "interrupted client remove a"

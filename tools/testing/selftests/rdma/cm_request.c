@@ -28,6 +28,8 @@
 #define REJ_REASON	34
 #define REJ_INFO	36
 #define REJ_TIMEOUT	4
+#define CM_DREQ		0x15
+#define CM_DREP		0x16
 
 static uint32_t listener;
 static int channel;

@@ -88,7 +88,7 @@ kernel_connects()
 # result stays in $TMP/session.
 session_is()
 {
-	timeout "$DEADLINE" head -n 1 <&"$1" >"$TMP/session" &&
+	timeout "$DEADLINE" dd count=1 status=none <&"$1" >"$TMP/session" &&
 		jq -e "$2" "$TMP/session" >/dev/null
 }
 
