@@ -79,6 +79,17 @@ read_cost() {
 	row "64 B RDMA read" kinstr lower "$(jq -n "1 / $(perftest_column 5)")"
 }
 
+# With one message at a time, no worker can take a batch.
+round_trip_cost() {
+	local verb
+	rdma_pair
+	pin_neighbours
+	for verb in read send; do
+		perftest "ib_${verb}_lat" -e -s 64 -n 1000
+		row "64 B $verb, one at a time" kinstr lower "$(perftest_column 5)"
+	done
+}
+
 # perftest can only poll for a write, and that would be counted.
 bulk_cost() {
 	local verb
@@ -98,4 +109,5 @@ benchmark memory-10000 extra instructions storm_memory 1250
 benchmark memory-reads extra instructions storm_memory 125 --reads 128
 benchmark unread-events extra instructions unread_events
 benchmark cost-read headline instructions read_cost
+benchmark cost-round-trip extra instructions round_trip_cost
 benchmark cost-bulk extra instructions bulk_cost
