@@ -8,7 +8,8 @@
 # A baseline other than stock has one topic, and what that depends on.
 declare -A BASELINE_TOPIC=([hca]=60-soft-ib [model]=26-hca-model)
 declare -A BASELINE_TITLE=([hca]='the software HCA' [model]='the model of firmware')
-KERNELS=(patched stock hca model)
+# shellcheck disable=SC2034 # the commands check KERNEL= against it
+KNOWN_KERNELS=(patched stock hca model)
 
 choose_topics
 [[ -z $CHOICE || ${FROM:-} != tree ]] ||

@@ -12,7 +12,7 @@
 
 flavour=$1 which=$2
 one_of FLAVOUR "$flavour" debug perf kcsan
-one_of KERNEL "$which" "${KERNELS[@]}"
+one_of KERNEL "$which" "${KNOWN_KERNELS[@]}"
 configs=("$LAB"/configs/{common,"$flavour"}.config)
 
 build() {

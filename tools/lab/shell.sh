@@ -9,7 +9,7 @@
 # shellcheck source=tools/lab/qemu.sh
 . "$LAB/qemu.sh"
 
-one_of KERNEL "${KERNEL:=patched}" "${KERNELS[@]}"
+one_of KERNEL "${KERNEL:=patched}" "${KNOWN_KERNELS[@]}"
 one_of FLAVOUR "${FLAVOUR:=debug}" debug perf kcsan
 one_of CLOCK "${CLOCK:=wall}" wall instructions
 one_of FABRIC "${FABRIC:=none}" none ib

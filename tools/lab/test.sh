@@ -101,7 +101,7 @@ run_test() {
 	cat "$io/report"
 }
 
-one_of KERNEL "${KERNEL:=patched}" "${KERNELS[@]}"
+one_of KERNEL "${KERNEL:=patched}" "${KNOWN_KERNELS[@]}"
 positive TIMEOUT "${TIMEOUT:=1800}"
 positive GUESTS "${GUESTS:=$(($(nproc) > 4 ? 4 : $(nproc)))}"
 export KERNEL

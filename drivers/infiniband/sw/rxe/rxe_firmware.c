@@ -65,7 +65,7 @@ static const struct ib_device_ops *run(struct ib_device *ibdev,
 		udelay(us);
 	} else if (us) {
 		wait_event_idle_exclusive(fw->wait, take_slot(fw));
-		usleep_range(us, us);
+		usleep_range(us, us + 1);
 		put_slot(fw);
 	}
 	return &fw->ops;
@@ -237,23 +237,22 @@ static void fw_dealloc_driver(struct ib_device *ibdev)
 void rxe_firmware_init(struct ib_device *ibdev)
 {
 	struct rxe_firmware *fw = &to_rdev(ibdev)->firmware;
-	struct ib_device_ops *ops = &ibdev->ops;
 
 	init_waitqueue_head(&fw->wait);
-	fw->ops = *ops;
+	fw->ops = ibdev->ops;
 
-	ops->alloc_mr = fw_alloc_mr;
-	ops->create_ah = fw_create_ah;
-	ops->create_cq = fw_create_cq;
-	ops->create_qp = fw_create_qp;
-	ops->create_user_ah = fw_create_ah;
-	ops->dealloc_driver = fw_dealloc_driver;
-	ops->dereg_mr = fw_dereg_mr;
-	ops->destroy_ah = fw_destroy_ah;
-	ops->destroy_cq = fw_destroy_cq;
-	ops->destroy_qp = fw_destroy_qp;
-	ops->enable_driver = fw_enable_driver;
-	ops->get_dma_mr = fw_get_dma_mr;
-	ops->modify_qp = fw_modify_qp;
-	ops->reg_user_mr = fw_reg_user_mr;
+	ibdev->ops.alloc_mr = fw_alloc_mr;
+	ibdev->ops.create_ah = fw_create_ah;
+	ibdev->ops.create_cq = fw_create_cq;
+	ibdev->ops.create_qp = fw_create_qp;
+	ibdev->ops.create_user_ah = fw_create_ah;
+	ibdev->ops.dealloc_driver = fw_dealloc_driver;
+	ibdev->ops.dereg_mr = fw_dereg_mr;
+	ibdev->ops.destroy_ah = fw_destroy_ah;
+	ibdev->ops.destroy_cq = fw_destroy_cq;
+	ibdev->ops.destroy_qp = fw_destroy_qp;
+	ibdev->ops.enable_driver = fw_enable_driver;
+	ibdev->ops.get_dma_mr = fw_get_dma_mr;
+	ibdev->ops.modify_qp = fw_modify_qp;
+	ibdev->ops.reg_user_mr = fw_reg_user_mr;
 }

@@ -24,7 +24,7 @@ enum rxe_command {
 
 #ifdef CONFIG_RDMA_RXE_TEST_SWITCHES
 struct rxe_firmware {
-	struct ib_device_ops	ops;	/* the driver's own */
+	typeof_member(struct ib_device, ops) ops;	/* the driver's own */
 	u32			delay_us[RXE_NUM_COMMANDS];
 	atomic_t		calls[RXE_NUM_COMMANDS];
 	atomic_t		irqs_off_calls;

@@ -3,21 +3,21 @@
 # The storms of a whole cluster. All nodes share the one CPU, so a time is the sum of their work and waits.
 # Stock rxe loses QP1 when a device moves to a namespace, so the baseline is the kernel that has the fix for that.
 
-# start_job OPTION...: on each node of $LIVING. Sets PIDS.
+# start_job OPTION...: on each node of $LIVING. Sets NODE_PIDS.
 start_job() {
 	local n job=(rdma_storm --job --json --connect "$NODES" --wait 60 --timeout 60 "$@")
 	next_command
 	note "${job[@]}"
-	PIDS=()
+	NODE_PIDS=()
 	for n in "${LIVING[@]}"; do
 		start "node$n" nsenter "--net=/run/netns/rdma-$n-$ID" "${job[@]}"
-		PIDS[n]=$PID
+		NODE_PIDS[n]=$PID
 	done
 }
 
 # end_job CONNECTIONS: that many must have been made and closed.
 end_job() {
-	wait "${PIDS[@]}" || true
+	wait "${NODE_PIDS[@]}" || true
 	cp "$TMP/node1" "$TMP/client"
 	[ "$(result .completed)" = "$1" ] || fail "not $1 connections: $(result '[.completed, .failures]') $(cat "$TMP"/node*.err | head)"
 }
@@ -55,8 +55,8 @@ job_reconnect() {
 	for n in "${DEAD[@]}"; do
 		ip -n "$HUB" link set "n$n" down
 		cut_off "$n"
-		stop "${PIDS[n]}"
-		unset 'PIDS[n]'
+		stop "${NODE_PIDS[n]}"
+		unset 'NODE_PIDS[n]'
 	done
 	end_job $((($1 - 1 - ${#DEAD[@]}) * 32))
 	row "reconnect, $TITLE, 32 each" ms lower "$(result .setup_ms)"

@@ -3,16 +3,16 @@
 # One client's connects beside a fixed load from a third node, which reaches the server through the first.
 
 third_node() {
-	NS_C=rdma-c-$ID
-	add_ns "$NS_C"
+	THIRD=rdma-c-$ID
+	add_ns "$THIRD"
 	defer drop_pair
 	ip -n "$NS_A" -batch - <<-END
-		link add eth1 address 02:00:00:00:01:01 type veth peer name eth0 address 02:00:00:00:01:02 netns $NS_C
+		link add eth1 address 02:00:00:00:01:01 type veth peer name eth0 address 02:00:00:00:01:02 netns $THIRD
 		address add 198.51.100.1/24 dev eth1
 		link set eth1 up
 		neigh add 198.51.100.2 lladdr 02:00:00:00:01:02 dev eth1
 	END
-	ip -n "$NS_C" -batch - <<-END
+	ip -n "$THIRD" -batch - <<-END
 		address add 198.51.100.2/24 dev eth0
 		link set eth0 up
 		neigh add 198.51.100.1 lladdr 02:00:00:00:01:01 dev eth0
@@ -20,7 +20,7 @@ third_node() {
 	END
 	"${IN_A[@]}" sysctl -q net.ipv4.ip_forward=1
 	ip -n "$NS_B" route add default via "$IP_A"
-	add_rdma "$NS_C" "rc$ID" rxe eth0
+	add_rdma "$THIRD" "rc$ID" rxe eth0
 	wait_until has_gid "rc$ID" c633:6402
 }
 
@@ -40,8 +40,9 @@ beside_load() {
 	good_storm -C 1
 	probe_rows "no other peer$server"
 
+	# shellcheck disable=SC2034 # noted_storm reads it
 	BESIDE="rdma_storm -c $IP_B ${load[*]}"
-	start busy nsenter "--net=/run/netns/$NS_C" rdma_storm --json -c "$IP_B" "${load[@]}"
+	start busy nsenter "--net=/run/netns/$THIRD" rdma_storm --json -c "$IP_B" "${load[@]}"
 	pause 3
 	probe_rows "a peer offers $1/s$server"
 	kill -INT "$PID"

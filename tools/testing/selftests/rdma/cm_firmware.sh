@@ -36,13 +36,15 @@ shared_handles()
 	kernel_listens
 	kernel_storm 80
 	for dev in "$DEV_A" "$DEV_B"; do
-		(($(handles "$dev") > 4 && $(handles "$dev") <= 16)) || fail "$dev has $(handles "$dev") handles"
+		(($(handles "$dev") > 4 && $(handles "$dev") <= 16)) ||
+			fail "$dev has $(handles "$dev") handles"
 	done
 	end_client
 	wait_until nothing_is_left
 	wait_until no_handles
 	for dev in "$DEV_A" "$DEV_B"; do
-		(($(commands "$dev" create_ah destroy_ah) < 40)) || fail "$dev had too many commands"
+		(($(commands "$dev" create_ah destroy_ah) < 40)) ||
+			fail "$dev had too many commands"
 		expect_eq "$dev's commands with interrupts off" "$(commands "$dev" irqs_off)" 0
 	done
 }

@@ -9,15 +9,17 @@
 
 both_ends_are_up()
 {
-	local describe='uname -srm; rdma dev; rdma link; grep -s . /sys/class/infiniband/*/board_id || true'
+	local describe='uname -srm; rdma dev; rdma link' driver
 
 	device_rig
-	echo "local, $RDMA_DEV ($(<"$PORT/rate")) on $NETDEV, driver $(ethtool -i "$NETDEV" | sed -n 's/^driver: //p'):"
+	driver=$(ethtool -i "$NETDEV" | sed -n 's/^driver: //p')
+	echo "local, $RDMA_DEV at $(<"$PORT/rate") on $NETDEV, driver $driver:"
 	sh -c "$describe"
 	echo "peer${REMOTE_TYPE:+, by $REMOTE_TYPE}:"
 	remote "$describe" </dev/null
 	port_is "$PORT" ACTIVE || fail "$RDMA_DEV is not active"
-	remote "ip -o address show to $REMOTE_V4/32" </dev/null | grep -q . || fail "the peer has no address $REMOTE_V4"
+	remote "ip -o address show to $REMOTE_V4/32" </dev/null | grep -q . ||
+		fail "the peer has no address $REMOTE_V4"
 }
 
 # storms MODE
@@ -56,7 +58,8 @@ source_ports()
 	ours=$(sed -nE 's/.* lqpn ([0-9]+) .*udp_sport ([0-9]+).*/\1 \2/p' "$TMP/ours")
 	theirs=$(sed -nE 's/.* rqpn ([0-9]+) .*udp_sport ([0-9]+).*/\1 \2/p' "$TMP/theirs")
 	expect_eq "the number of ports from 49152 up" "$(awk '$2 >= 49152' <<<"$ours" | wc -l)" 16
-	(($(cut -d' ' -f2 <<<"$ours" | sort -u | wc -l) > 8)) || fail "the ports do not spread: $ours"
+	(($(cut -d' ' -f2 <<<"$ours" | sort -u | wc -l) > 8)) ||
+		fail "the ports do not spread: $ours"
 	[ -n "$theirs" ] || skip "the peer reports no UDP source port"
 	expect_eq "the QPs whose peer has another port" "$(grep -vxF "$theirs" <<<"$ours")" ""
 }
@@ -94,7 +97,7 @@ transport()
 	gid=$(local_gid)
 	for ((seed = ${SEED:-1}; seed < ${SEED:-1} + ${SEEDS:-4}; seed++)); do
 		echo -n "seed $seed: "
-		transport_model "$DEVICE" "$DEVICE" "$gid" $seed "${PACKETS:-400}" "$DEADLINE" portable
+		transport_model "$DEVICE"{,} "$gid" $seed "${PACKETS:-400}" "$DEADLINE" portable
 	done
 }
 

@@ -31,7 +31,7 @@ read_config()
 		is_among "$name" "${SETTINGS[@]}" ||
 			bail_out "rdma.config, line $n: '$name' is not one of: ${SETTINGS[*]}"
 		[ -n "${!name:-}" ] || printf -v "$name" %s "$value"
-	done < <(sed -E $'1s/^\xef\xbb\xbf//; s/#.*//; s/["\']//g; s/^\\s*export\\s//; s/\\s//g; $a\\\n' \
+	done < <(awk '{ gsub(/\357\273\277|#.*|^[ \t]*export |["\047 \t\r]/, ""); print }' \
 		"$RDMA_TESTS/rdma.config")
 }
 
@@ -40,11 +40,14 @@ check_settings()
 	local name
 
 	for name in "${SETTINGS[@]}"; do
-		[ -n "${!name:-}" ] || bail_out "$name is not set; a named device needs all of: ${SETTINGS[*]}"
+		[ -n "${!name:-}" ] ||
+			bail_out "$name is not set; a named device needs all of: ${SETTINGS[*]}"
 	done
 	[[ $RDMA_DEV == */* ]] || RDMA_DEV+=/1
-	[ -d "/sys/class/infiniband/${RDMA_DEV/\///ports/}" ] || bail_out "this host has no port $RDMA_DEV"
-	[ -n "$(ip -o address show to "$LOCAL_V4/32")" ] || bail_out "this host has no address $LOCAL_V4"
+	[ -d "/sys/class/infiniband/${RDMA_DEV/\///ports/}" ] ||
+		bail_out "this host has no port $RDMA_DEV"
+	[ -n "$(ip -o address show to "$LOCAL_V4/32")" ] ||
+		bail_out "this host has no address $LOCAL_V4"
 	case $REMOTE_TYPE in
 	ssh) REMOTE=(ssh -o BatchMode=yes -o ConnectTimeout=30 "$REMOTE_ARGS") ;;
 	netns) REMOTE=(nsenter "--net=/run/netns/$REMOTE_ARGS" sh -c) ;;
@@ -63,7 +66,8 @@ device_settings()
 {
 	read_config
 	REMOTE=(sh -c)
-	[ -z "${RDMA_DEV:-}${LOCAL_V4:-}${REMOTE_V4:-}${REMOTE_TYPE:-}${REMOTE_ARGS:-}" ] || check_settings
+	[ -z "${RDMA_DEV:-}${LOCAL_V4:-}${REMOTE_V4:-}${REMOTE_TYPE:-}${REMOTE_ARGS:-}" ] ||
+		check_settings
 }
 
 # Sets DEVICE and PORT, which is the port's folder in sysfs.
@@ -86,10 +90,12 @@ remote_server()
 	local folder
 
 	need_programs "$1"
-	folder=$(remote "d=\$(mktemp -d) && cat >\$d/$1 && chmod +x \$d/$1 && echo \$d" <"$(command -v "$1")")
+	folder=$(remote "d=\$(mktemp -d) && cat >\$d/$1 && chmod +x \$d/$1 && echo \$d" \
+		<"$(command -v "$1")")
 	mkfifo "$TMP/input"
 	: >"$TMP/server.err"
-	remote "$folder/$* & cat; kill \$!; wait; rm -r $folder" <"$TMP/input" >"$TMP/server" 2>"$TMP/server.err" &
+	remote "$folder/$* & cat; kill \$!; wait; rm -r $folder" \
+		<"$TMP/input" >"$TMP/server" 2>"$TMP/server.err" &
 	SERVER=$!
 	exec {SERVER_INPUT}>"$TMP/input"
 	defer end_remote_server
@@ -105,7 +111,7 @@ end_remote_server()
 
 is_roce()
 {
-	file_is "$PORT/link_layer" Ethernet && file_is "/sys/class/infiniband/$DEVICE/node_type" '*CA'
+	file_is "$PORT/link_layer" Ethernet && file_is "$PORT/../../node_type" '*CA'
 }
 
 # The index of the GID that rdma-cm would use
@@ -117,7 +123,8 @@ local_gid()
 	# shellcheck disable=SC2086 # four numbers
 	printf -v gid 'ffff:%02x%02x:%02x%02x$' ${LOCAL_V4//./ }
 	for file in "$PORT"/gids/*; do
-		grep -qs "$gid" "$file" && grep -qs v2 "$PORT/gid_attrs/types/${file##*/}" || continue
+		grep -qs "$gid" "$file" || continue
+		grep -qs v2 "$PORT/gid_attrs/types/${file##*/}" || continue
 		echo "${file##*/}"
 		return
 	done

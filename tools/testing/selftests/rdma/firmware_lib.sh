@@ -104,7 +104,8 @@ kernel_storm()
 objects()
 {
 	rdma resource show "$1" |
-		awk -v pair="^($DEV_A|$DEV_B)/" '$2 ~ pair && !/GSI|LISTEN/ { n++ } END { print n + 0 }'
+		awk -v pair="^($DEV_A|$DEV_B)/" \
+			'$2 ~ pair && !/GSI|LISTEN/ { n++ } END { print n + 0 }'
 }
 
 nothing_is_left()

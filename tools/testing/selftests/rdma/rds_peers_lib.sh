@@ -11,17 +11,18 @@
 # rds_peers COUNT: sets PEERS to their addresses.
 rds_peers()
 {
-	local n
+	local n mac
 
 	need_switch firmware
 	rds_rig rxe frmr
+	mac=$(<"/sys/class/net/$CABLE_A/address")
 	PEERS=()
 	for ((n = 1; n <= $1; n++)); do
 		PEERS+=("198.18.2.$n")
 		cat <<-EOF
 			address add 198.18.2.$n/32 dev $CABLE_A
 			route add 198.18.2.$n/32 dev $CABLE_B
-			neigh add 198.18.2.$n dev $CABLE_B lladdr $(<"/sys/class/net/$CABLE_A/address")
+			neigh add 198.18.2.$n dev $CABLE_B lladdr $mac
 		EOF
 	done >"$TMP/batch"
 	ip -batch "$TMP/batch"
