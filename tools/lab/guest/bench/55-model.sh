@@ -90,9 +90,10 @@ nvme_reconnect_storm() {
 rds_first_contacts() {
 	rds_peers 32
 	trap - EXIT
-	slow_qps "$HCA_B" 500 32
-	firmware "$HCA_B" create_cq_us=500
-	modelled 500 "the server's QPs and CQs"
+	# With 500 us, the one CPU that fills all 64 receive rings is the limit.
+	slow_qps "$HCA_B" 5000 32
+	firmware "$HCA_B" create_cq_us=5000
+	modelled 5000 "the server's QPs and CQs"
 	note "rds_load -n 1, from 32 addresses at once"
 	timed rds_peers_send -n 1 -o write
 	row "model: RDS, first messages of 32 peers" ms lower "$(milliseconds "$MICROSECONDS")"
