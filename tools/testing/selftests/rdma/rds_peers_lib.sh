@@ -27,17 +27,24 @@ rds_peers()
 	done >"$TMP/batch"
 	ip -batch "$TMP/batch"
 	wait_until eval "grep -qs $(printf c612:02%02x "$1") $PORT_A/gids/{?,??}"
-	rds_server 1
+
+	# A server takes one client at a time.
+	for n in "${!PEERS[@]}"; do
+		start "server$n" rds_load -b "$RDS_B" -p $((5000 + n))
+	done
+	for n in "${!PEERS[@]}"; do
+		wait_until grep -q listening "$TMP/server$n.err"
+	done
 }
 
 # rds_peers_send OPTION...: each runs rds_load, all at once.
 rds_peers_send()
 {
-	local peer
+	local peer port=5000
 	local -A pids
 
 	for peer in "${PEERS[@]}"; do
-		start "$peer" rds_load -b "$peer" -c "$RDS_B" -t "$DEADLINE" "$@"
+		start "$peer" rds_load -b "$peer" -c "$RDS_B" -p $((port++)) -t "$DEADLINE" "$@"
 		pids[$peer]=$PID
 	done
 	for peer in "${PEERS[@]}"; do
