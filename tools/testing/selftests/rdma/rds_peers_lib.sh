@@ -44,7 +44,8 @@ rds_peers_send()
 	local -A pids
 
 	for peer in "${PEERS[@]}"; do
-		start "$peer" rds_load -b "$peer" -c "$RDS_B" -p $((port++)) -t "$DEADLINE" "$@"
+		start "$peer" rds_load -b "$peer" -c "$RDS_B" -p $((port++)) -t "$DEADLINE" \
+			-m message "$@"
 		pids[$peer]=$PID
 	done
 	for peer in "${PEERS[@]}"; do
