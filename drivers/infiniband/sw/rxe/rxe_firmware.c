@@ -201,6 +201,7 @@ static void add_files(struct ib_device *ibdev)
 	fw->dir = debugfs_create_dir(dev_name(&ibdev->dev), firmware_root);
 	debugfs_create_file_unsafe("slots", 0600, fw->dir, fw, &slots_fops);
 	debugfs_create_u32("peak_slots", 0600, fw->dir, &fw->peak);
+	debugfs_create_bool("slow_ah", 0600, fw->dir, &ibdev->attrs.slow_ah);
 	debugfs_create_atomic_t("irqs_off_calls", 0600, fw->dir,
 				&fw->irqs_off_calls);
 

@@ -33,6 +33,7 @@ kernel_rate() {
 command_counts() {
 	local a b
 	firmware_rig
+	for a in "$RXE_DEBUG"/firmware/*/slow_ah; do [ ! -e "$a" ] || echo 1 >"$a"; done
 	condition modelled counts "These are counts of the verbs that are firmware commands on some adapters, in a storm of 300 from the kernel."
 	model_storm
 	a=$(commands "$DEV_A" {create,modify}_qp) b=$(commands "$DEV_B" {create,modify}_qp)

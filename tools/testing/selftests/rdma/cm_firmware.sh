@@ -27,11 +27,26 @@ no_handles()
 	[ "$(handles "$DEV_A") $(handles "$DEV_B")" = "0 0" ]
 }
 
+slow_handles_rig()
+{
+	firmware_rig
+	firmware "$DEV_A" slow_ah=1
+	firmware "$DEV_B" slow_ah=1
+}
+
+cheap_handles_are_not_shared()
+{
+	firmware_rig
+	kernel_listens
+	kernel_storm 4
+	wait_until no_handles
+}
+
 shared_handles()
 {
 	local dev
 
-	firmware_rig
+	slow_handles_rig
 	first_timeout 0
 	kernel_listens
 	kernel_storm 80
@@ -54,7 +69,7 @@ gid_is_deleted()
 {
 	local sent
 
-	firmware_rig
+	slow_handles_rig
 	kernel_listens
 	kernel_storm 1
 	sent=$(counter "$DEV_A" cm_tx_msgs/dreq)
@@ -70,7 +85,7 @@ gid_is_released()
 {
 	local gids=/sys/class/infiniband/$DEV_A/ports/1/gids before
 
-	firmware_rig
+	slow_handles_rig
 	kernel_listens
 	before=$(grep -l ffff:c000 "$gids"/[0-7])
 	kernel_storm 4
@@ -119,12 +134,25 @@ one_set_of_cqs()
 	expect_eq "the server's CQs" "$(commands "$DEV_B" create_cq)" "$(nproc)"
 }
 
+# The client gives up while the server creates its QP. The accept must still work.
+rej_waits_for_the_handler()
+{
+	firmware_rig
+	kernel_listens parallel
+	firmware "$DEV_B" create_qp_us=1000000
+	kernel_connects 1
+	wait_until reaches 1 commands "$DEV_B" create_qp
+	end_client
+	wait_until nothing_is_left
+	(($(commands "$DEV_B" modify_qp) >= 3)) || fail "the server's QP did not get to RTS"
+}
+
 # interrupted server|client COMMAND...: while that end's handlers wait for firmware.
 interrupted()
 {
 	local dev=$DEV_B before=0
 
-	firmware_rig
+	slow_handles_rig
 	kernel_listens parallel
 	[ "$1" = server ] || dev=$DEV_A before=40
 	firmware "$dev" modify_qp_us=300000
@@ -143,6 +171,7 @@ remove()
 }
 
 run_tests "qp_commands 1 3" "qp_commands 0 4" shared_handles gid_is_deleted gid_is_released \
+	cheap_handles_are_not_shared rej_waits_for_the_handler \
 	"requests_at_once 1" "requests_at_once 33 parallel" replies_at_once one_set_of_cqs \
 	"interrupted "{server,client}" "end_{server,client} \
 	"interrupted server remove b" "interrupted client remove a"
