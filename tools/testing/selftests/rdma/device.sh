@@ -40,6 +40,18 @@ reconnect_storm()
 	expect_json "$TMP/client" '.completed == 20 and .phases.outage.count == 20'
 }
 
+# ports_by lqpn|rqpn FILE: the port is on a line of its own, below its QP's.
+ports_by()
+{
+	awk -v key="$1" '{
+		for (i = 1; i < NF; i++)
+			if ($i == key)
+				qpn = $(i + 1)
+			else if ($i ~ /udp_sport$/)
+				print qpn, $(i + 1)
+	}' "$2"
+}
+
 # A QP's port comes from its path, whose flow label is the same at both ends.
 source_ports()
 {
@@ -55,8 +67,8 @@ source_ports()
 	remote "$show" </dev/null >"$TMP/theirs"
 
 	# Our QPN and its port, as each end has them
-	ours=$(sed -nE 's/.* lqpn ([0-9]+) .*udp_sport ([0-9]+).*/\1 \2/p' "$TMP/ours")
-	theirs=$(sed -nE 's/.* rqpn ([0-9]+) .*udp_sport ([0-9]+).*/\1 \2/p' "$TMP/theirs")
+	ours=$(ports_by lqpn "$TMP/ours")
+	theirs=$(ports_by rqpn "$TMP/theirs")
 	expect_eq "the number of ports from 49152 up" "$(awk '$2 >= 49152' <<<"$ours" | wc -l)" 16
 	(($(cut -d' ' -f2 <<<"$ours" | sort -u | wc -l) > 8)) ||
 		fail "the ports do not spread: $ours"
