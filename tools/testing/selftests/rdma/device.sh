@@ -73,7 +73,8 @@ source_ports()
 	(($(cut -d' ' -f2 <<<"$ours" | sort -u | wc -l) > 8)) ||
 		fail "the ports do not spread: $ours"
 	[ -n "$theirs" ] || skip "the peer reports no UDP source port"
-	expect_eq "the QPs whose peer has another port" "$(grep -vxF "$theirs" <<<"$ours")" ""
+	expect_eq "the QPs whose peer has another port" \
+		"$(grep -vxF "$theirs" <<<"$ours" || true)" ""
 }
 
 port_rate()
