@@ -5,13 +5,15 @@
 # boot_benchmarks KERNEL_DIR KERNEL CLOCK IO_DIR NAME...: leave their rows in
 # IO_DIR/samples. A guest that breaks becomes a failed row.
 boot_benchmarks() {
-	local kernel=$1 which=$2 clock=$3 io=$4 fault
+	local kernel=$1 which=$2 clock=$3 io=$4 fault memory=()
 	shift 4
 	rm -rf "$io"
 	mkdir "$io"
 	echo "KERNEL=$which CLOCK=$clock RDS_POOL=${RDS_POOL:-} bash /lab/bench.sh $*" >"$io/job"
 	touch "$io/samples"
-	CLOCK=$clock boot "$kernel" "$io" "$TIMEOUT"
+	# The largest job holds 50,000 connections.
+	[[ " $* " != *" job-growth-160 "* ]] || memory=(-m 6G)
+	CLOCK=$clock boot "$kernel" "$io" "$TIMEOUT" "${memory[@]}"
 	cat "$io/out"
 	! grep -q 'terminating on signal 2' "$io/qemu" || die "interrupted."
 	fault=$(guest_fault "$io")

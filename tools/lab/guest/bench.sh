@@ -34,6 +34,8 @@ fi
 . /opt/tests/rdma/wire_lib.sh
 # shellcheck source=/dev/null
 . /opt/tests/rdma/rds_peers_lib.sh
+# shellcheck source=/dev/null
+. /lab/cluster_lib.sh
 make_tmp
 
 # Every RDMA program opens these as it starts. On a host that is served from the

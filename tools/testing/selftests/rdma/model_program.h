@@ -29,6 +29,7 @@ static void choose_setup(uint32_t seed)
 	setup.error = one_in(3);
 	setup.reset = one_in(4);
 	setup.spin = one_in(3);
+	setup.max_inline = MAX_INLINE;
 }
 
 static uint32_t choose_length(void)
@@ -139,7 +140,7 @@ static void choose_data(struct flow *flow, struct request *request)
 		choose_pieces(&request->local, request->length, &flow->landing_used);
 	} else if (is_send(request) || is_write(request)) {
 		choose_pieces(&request->local, request->length, NULL);
-		if (request->length <= MAX_INLINE && one_in(3))
+		if (request->length <= setup.max_inline && one_in(3))
 			request->flags |= IBV_SEND_INLINE;
 	}
 	if (is_send(request))

@@ -112,6 +112,8 @@ struct flow {
 static struct {
 	uint32_t seed, kinds, mtu, depth, credits, timeout;
 	bool both_ways, empty, rnr, sqd, error, reset, spin;
+	uint32_t max_inline;
+	bool portable;	/* only what adapters have too */
 } setup;
 
 static struct flow flows[2];

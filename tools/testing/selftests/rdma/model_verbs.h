@@ -3,6 +3,8 @@
 #ifndef MODEL_VERBS_H
 #define MODEL_VERBS_H
 
+#include <sys/param.h>
+
 #include "model_random.h"
 #include "model_types.h"
 
@@ -15,9 +17,54 @@ static uint64_t id_of(int index)
 	return round_number << 8 | index;
 }
 
+/* Leave out what this device lacks, and all that few adapters have. */
+static void fit_setup_to(const char *device)
+{
+	struct ibv_device_attr attr;
+	struct ibv_port_attr port;
+
+	open_device(device);
+	if (ibv_query_device(pd->context, &attr) || ibv_query_port(pd->context, 1, &port))
+		errx(1, "cannot query %s", device);
+
+	setup.portable = true;
+	setup.kinds &= ~(1 << SEND_INV | 1 << BIND | 1 << LOCAL_INV |
+			 1 << ATOMIC_WRITE | 1 << FLUSH);
+	if (attr.atomic_cap == IBV_ATOMIC_NONE)
+		setup.kinds &= ~(1 << FETCH_ADD | 1 << CMP_SWAP);
+	setup.mtu = MIN(setup.mtu, 128U << port.active_mtu);
+	setup.credits = MIN(setup.credits, MIN(attr.max_qp_rd_atom, attr.max_qp_init_rd_atom));
+	setup.max_inline = 32;
+	/* A real retry count runs out, so a retry must be rare. */
+	setup.timeout = 18;
+	setup.sqd = false;
+	setup.error = false;
+	setup.reset = false;
+}
+
+static struct ibv_qp *create_plain_qp(struct flow *flow, struct ibv_qp_cap cap)
+{
+	struct ibv_qp *qp = ibv_create_qp(flow->pd, &(struct ibv_qp_init_attr) {
+		.send_cq = flow->send_cq, .recv_cq = flow->recv_cq, .qp_type = IBV_QPT_RC,
+		.cap = cap,
+	});
+
+	if (!qp)
+		err(1, "creating a QP");
+	return qp;
+}
+
+static int model_access(void)
+{
+	if (!setup.portable)
+		return MODEL_ACCESS;
+	return setup.kinds & (1 << FETCH_ADD | 1 << CMP_SWAP) ?
+	       REMOTE_ACCESS : REMOTE_ACCESS & ~IBV_ACCESS_REMOTE_ATOMIC;
+}
+
 static void open_end(struct flow *flow, const char *device)
 {
-	struct ibv_qp_cap cap = { setup.depth, setup.depth, MAX_SGES, MAX_SGES, MAX_INLINE };
+	struct ibv_qp_cap cap = { setup.depth, setup.depth, MAX_SGES, MAX_SGES, setup.max_inline };
 	bool flush = setup.kinds & 1 << FLUSH;
 
 	open_device(device);
@@ -26,7 +73,8 @@ static void open_end(struct flow *flow, const char *device)
 	flow->recv_cq = ibv_create_cq(pd->context, MAX_DEPTH + 1, NULL, NULL, 0);
 	if (!flow->recv_cq)
 		err(1, "creating a CQ");
-	flow->qp = create_qp_ex(pd, flow->send_cq, flow->recv_cq, cap, &flush);
+	flow->qp = setup.portable ? create_plain_qp(flow, cap) :
+				    create_qp_ex(pd, flow->send_cq, flow->recv_cq, cap, &flush);
 	if (!flush)
 		setup.kinds &= ~(1 << FLUSH);
 	flow->first_psn = one_in(2) ? PSN_MASK - below(300) : below(PSN_MASK);
@@ -62,7 +110,8 @@ static void make_memory(struct flow *flow)
 
 	flow->local_mr = ibv_reg_mr(flow->pd, flow->actual, half, IBV_ACCESS_LOCAL_WRITE);
 	flow->remote_mr = ibv_reg_mr(flow->reverse->pd, flow->actual->target, half,
-				     IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND | MODEL_ACCESS);
+				     IBV_ACCESS_LOCAL_WRITE | model_access() |
+				     (setup.portable ? 0 : IBV_ACCESS_MW_BIND));
 	if (!flow->local_mr || !flow->remote_mr)
 		err(1, "registering memory");
 }
@@ -84,13 +133,14 @@ static void renew_windows(struct flow *flow)
 static void connect_flows(void)
 {
 	for_each_flow() {
-		renew_windows(flow);
+		if (!setup.portable)
+			renew_windows(flow);
 		start_qp(flow->qp, (struct ibv_qp_attr) {
 			.ah_attr = flow->path, .dest_qp_num = flow->reverse->qp->qp_num,
 			.path_mtu = IBV_MTU_256 + __builtin_ctz(setup.mtu / 256),
 			.sq_psn = flow->first_psn, .rq_psn = flow->reverse->first_psn,
 			.max_rd_atomic = setup.credits, .max_dest_rd_atomic = setup.credits,
-			.qp_access_flags = MODEL_ACCESS, .timeout = setup.timeout,
+			.qp_access_flags = model_access(), .timeout = setup.timeout,
 			/* To rxe, both of these counts mean no limit. */
 			.retry_cnt = 7, .rnr_retry = 7, .min_rnr_timer = 18,
 		});

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * transport_model DEVICE PEER_DEVICE GID_INDEX SEED PACKETS DEADLINE
+ * transport_model DEVICE PEER_DEVICE GID_INDEX SEED PACKETS DEADLINE [portable]
  *
  * Run the seed's random program of about that many packets on two connected RC
  * QPs, and compare what happens with a model. It also fails if nothing
  * moves for DEADLINE seconds. The first line of the output is the verdict.
+ * "portable" leaves out the verbs and states that rxe has and adapters may lack.
  */
 
 #include "model_check.h"
@@ -197,9 +198,11 @@ int main(int argc, char **argv)
 {
 	unsigned int packets = 0, requests = 0;
 
-	if (argc != 7)
-		errx(2, "arguments: DEVICE PEER_DEVICE GID_INDEX SEED PACKETS DEADLINE");
+	if (argc != 7 && (argc != 8 || strcmp(argv[7], "portable")))
+		errx(2, "arguments: DEVICE PEER_DEVICE GID_INDEX SEED PACKETS DEADLINE [portable]");
 	choose_setup(strtoul(argv[4], NULL, 0));
+	if (argc == 8)
+		fit_setup_to(argv[1]);
 	deadline_ms = atol(argv[6]) * 1000;
 
 	for (int i = 0; i < 2; i++) {
