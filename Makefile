@@ -24,7 +24,7 @@ takes.test := SET TOPIC T KERNEL CASES SEED SEEDS MINUTES LINK CYCLES FUZZ_FRAME
 takes.test-hosts := $(vars.guest)
 takes.test-outside := T TIMEOUT BOOT_ARGS $(vars.guest)
 takes.soak := MINUTES FLAVOUR SEED CASES $(vars.guest)
-takes.shell := SET TOPIC KERNEL FLAVOUR RUN FABRIC CLOCK TIMEOUT BOOT_ARGS $(vars.guest)
+takes.shell := SET TOPIC KERNEL FLAVOUR RUN FABRIC NODES CLOCK TIMEOUT BOOT_ARGS $(vars.guest)
 takes.tools := SELFTESTS CC CFLAGS EXTRA_CFLAGS LDFLAGS $(vars.series)
 takes.apply := SET TOPIC $(vars.base)
 takes.deb := SET TOPIC HOST_CONFIG KERNEL OUT $(vars.series)
@@ -53,13 +53,13 @@ Run
                                                           T=name|all|list KERNEL=stock
                                                           CASES=word SEED=1 MINUTES=30
   make shell        a root shell in a guest               KERNEL=stock FLAVOUR=perf
-                                                          RUN=script FABRIC=ib
+                                                          RUN=script FABRIC=ib NODES=8
   make report RESULT=file   print a saved benchmark again     HTML=page
   make test-hosts   install the packages in clean guests, and use them
   make test-outside rdma-core's tests, NVMe, NFS, SRP and RNBD, on stock and patched
                                                           T=roce|ib|nvme|consumers
   make soak         all faults, with allocations failing  MINUTES=30 FLAVOUR=kcsan
-  make tools        rdma_storm and rds_load, into build/  SELFTESTS=1
+  make tools        rdma_storm, rds_load and ib_switch, into build/  SELFTESTS=1
 
 Use the series
   make apply LINUX=dir      commit what your clone of Linux 7.3.8 or later lacks of it

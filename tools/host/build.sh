@@ -7,7 +7,7 @@
 . "$(dirname "$0")/../common.sh"
 
 out=$1 tests=${2:-}
-PROGRAMS=(rdma_storm rds_load hold_netlock)
+PROGRAMS=(rdma_storm rds_load ib_switch hold_netlock)
 
 if [ -z "$tests" ]; then
 	"$TOOLS/deps.sh" tools

@@ -18,7 +18,7 @@ install -D -m 644 -t "$lib/host" "$TOOLS"/host/{{check,compare,machine,paths,run
 install -t "$lib/host" "$TOOLS"/host/rdma-{fabric,selftests}
 install -D -m 644 -t "$lib/report" "$TOOLS"/report/{{results,rows,tally,warnings}.sh,*.jq,expected-skips}
 chmod -R a+rX "$lib"
-ln -sf -t "$root/bin" ../libexec/rdma-lab/{host/rdma-{fabric,selftests},rdma_storm,rds_load}
+ln -sf -t "$root/bin" ../libexec/rdma-lab/{host/rdma-{fabric,selftests},rdma_storm,rds_load,ib_switch}
 install -m 644 -t "$root/share/man/man1" "$TOP"/tools/{host,testing/rdma}/*.1
 ln -sf rdma-fabric.1 "$root/share/man/man1/rdma-selftests.1"
 [ -n "${1:-}" ] || say "The selftests were left out, as they need the kernel source. SELFTESTS=1 fetches that and adds them."

@@ -11,8 +11,8 @@ boot_benchmarks() {
 	mkdir "$io"
 	echo "KERNEL=$which CLOCK=$clock RDS_POOL=${RDS_POOL:-} bash /lab/bench.sh $*" >"$io/job"
 	touch "$io/samples"
-	# The largest job holds 50,000 connections.
-	[[ " $* " != *" job-growth-160 "* ]] || memory=(-m 6G)
+	# The largest job holds 50,000 connections, and each IPoIB interface fills its receive rings.
+	[[ ! " $* " =~ \ (job-growth-160|subnet-size-64)\  ]] || memory=(-m 6G)
 	CLOCK=$clock boot "$kernel" "$io" "$TIMEOUT" "${memory[@]}"
 	cat "$io/out"
 	! grep -q 'terminating on signal 2' "$io/qemu" || die "interrupted."

@@ -5,6 +5,10 @@
 # shellcheck source=tools/report/warnings.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../report/warnings.sh"
 
+# The tests that need a cluster's software share one root.
+# shellcheck disable=SC2034 # they read it
+CLUSTER_PACKAGES=openmpi-bin,python3-mpi4py,ucx-utils,libfabric-bin,openssh-server,ibutils,tshark
+
 # A /dev/kvm that opens may still not run a guest, so boot one and see.
 kvm_works() {
 	[ -w /dev/kvm ] && [ "$(uname -m)" = x86_64 ] || return 1

@@ -14,6 +14,13 @@ one_of FLAVOUR "${FLAVOUR:=debug}" debug perf kcsan
 one_of CLOCK "${CLOCK:=wall}" wall instructions
 one_of FABRIC "${FABRIC:=none}" none ib
 [[ $FABRIC = none || $KERNEL =~ hca|patched ]] || die "$KERNEL has no software HCA." "Use KERNEL=hca or KERNEL=patched."
+memory=()
+if [ -n "${NODES:-}" ]; then
+	[ "$FABRIC" = ib ] || die "NODES= counts the nodes of an InfiniBand subnet." "Add FABRIC=ib."
+	positive NODES "$NODES"
+	((NODES >= 2 && NODES <= 254)) || die "NODES=$NODES is not from 2 to 254."
+	memory=(-m $((2048 + 48 * NODES)))
+fi
 need_patched_for_choice
 [ "$FABRIC" = none ] || need_baseline hca FABRIC=ib
 [ -z "${RUN:-}" ] || [ -f "$RUN" ] || die "RUN=$RUN is not a file."
@@ -22,18 +29,18 @@ say_choice
 kernel=$("$LAB/kernel.sh" "$FLAVOUR" "$KERNEL")
 prepare_guest "$kernel"
 scratch
-[ "$FABRIC" = none ] || echo "bash /lab/fabric.sh" >"$SCRATCH/setup"
+[ "$FABRIC" = none ] || echo "bash /lab/fabric.sh ${NODES:-}" >"$SCRATCH/setup"
 
 if [ -z "${RUN:-}" ]; then
 	say "Selftests and tools are in /opt/tests/rdma. Leave with 'exit', or Ctrl-A X."
-	boot "$kernel" "$SCRATCH" 0
+	boot "$kernel" "$SCRATCH" 0 "${memory[@]}"
 	cat "$SCRATCH/qemu" >&2
 	[ "$(cat "$SCRATCH/status" 2>/dev/null)" != 2 ] || die "the fabric did not come up:" "$(<"$SCRATCH/out")"
 	exit
 fi
 
 cp "$RUN" "$SCRATCH/job"
-boot "$kernel" "$SCRATCH" "${TIMEOUT:-600}"
+boot "$kernel" "$SCRATCH" "${TIMEOUT:-600}" "${memory[@]}"
 cat "$SCRATCH/out"
 fault=$(guest_fault "$SCRATCH")
 [ -z "$fault" ] || { head -n 150 "$SCRATCH/console" >&2; die "$fault"; }

@@ -4,6 +4,7 @@
 
 export PATH=/opt/tests/rdma:/usr/sbin:/usr/bin HOME=/tmp LC_ALL=C RDMA_TESTS_DISRUPT=1
 mount -t proc proc /proc
+echo guest >/proc/sys/kernel/hostname
 mkdir -p /dev/shm /dev/net
 mknod /dev/net/tun c 10 200
 ln -s /proc/self/fd /dev/fd

@@ -36,7 +36,8 @@ reconnect() {
 node_never_starts() {
 	four_hosts
 	cut_off 5
-	expect_status 1 "${MPIRUN[@]}" -N 1 "${JOB[@]}" -c 198.18.5.2 --wait 10 --timeout 10 >"$TMP/report"
+	# mpirun 5.0 can crash as it ends a job that has failed, so its own status says little.
+	! "${MPIRUN[@]}" -N 1 "${JOB[@]}" -c 198.18.5.2 --wait 10 --timeout 10 >"$TMP/report" || fail "the job passed"
 	cat "$TMP/report"
 	grep -q '^never_started: 198.18.5.2' "$TMP/report"
 	grep -q '^24 set up' "$TMP/report"

@@ -9,7 +9,7 @@
 . "$LAB/qemu.sh"
 
 kernel=$("$LAB/kernel.sh" perf patched)
-prepare_guest "$kernel" openmpi-bin,openssh-server
+prepare_guest "$kernel" "$CLUSTER_PACKAGES"
 mkdir "$IO/1"
 echo 'bash /lab/mpirun.sh' >"$IO/1/job"
 boot "$kernel" "$IO/1" 900

@@ -7,5 +7,5 @@
 . "$(dirname "$0")/pair.sh"
 
 kernel=$("$LAB/kernel.sh" perf patched)
-prepare_guest "$kernel" openmpi-bin,openssh-server
+prepare_guest "$kernel" "$CLUSTER_PACKAGES"
 run_pair named_device.sh "$kernel" "$kernel"

@@ -7,6 +7,7 @@
 #include <linux/delay.h>
 #include <linux/device/faux.h>
 #include <linux/idr.h>
+#include <linux/utsname.h>
 #include <rdma/rdma_netlink.h>
 
 #include "rxe.h"
@@ -193,6 +194,8 @@ static int rxe_ib_newlink(const char *name, struct net_device *cable)
 	ib->rxe.is_ib = true;
 	ib_set_device_ops(&ib->rxe.ib_dev, &rxe_ib_dev_ops);
 	ib_mark_name_assigned_by_user(&ib->rxe.ib_dev);
+	snprintf(ib->rxe.ib_dev.node_desc, IB_DEVICE_NODE_DESC_MAX,
+		 "%.31s %.31s", utsname()->nodename, name);
 
 	err = rxe_ib_add_parent(ib);
 	if (!err)

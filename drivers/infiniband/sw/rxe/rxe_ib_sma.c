@@ -291,6 +291,12 @@ static u16 set_pkey_table(struct rxe_ib_dev *ib, struct ib_smp *smp)
 	return count ? 0 : INVALID;
 }
 
+/* Every service level has VL 0. */
+static u16 get_sl_to_vl(struct rxe_ib_dev *ib, struct ib_smp *smp)
+{
+	return 0;
+}
+
 static const struct sma_attr {
 	__be16 id;
 	u16 (*get)(struct rxe_ib_dev *ib, struct ib_smp *smp);
@@ -301,6 +307,7 @@ static const struct sma_attr {
 	{ IB_SMP_ATTR_GUID_INFO, get_guid_info },
 	{ IB_SMP_ATTR_PORT_INFO, get_port_info, set_port_info },
 	{ IB_SMP_ATTR_PKEY_TABLE, get_pkey_table, set_pkey_table },
+	{ IB_SMP_ATTR_SL_TO_VL_TABLE, get_sl_to_vl },
 };
 
 static u16 get_or_set(struct rxe_ib_dev *ib, struct ib_smp *smp)

@@ -14,7 +14,7 @@ enum { FRAME_KIND = 1, FRAME_LRH = 4 };
 enum { KIND_PACKET, KIND_TRAINING };
 enum { LRH_DLID = 2, LRH_WORDS = 4, LRH_SLID = 6, BTH_PKEY = 2, BTH_QPN = 5, BTH_PSN = 9 };
 enum { LRH_LEN = 8, GRH_LEN = 40, BTH_LEN = 12, DETH_LEN = 8, ICRC_LEN = 4, MAD_LEN = 256 };
-enum { OPCODE_RC_SEND = 0x04, OPCODE_RC_ACK = 0x11, OPCODE_UD_SEND = 0x64 };
+enum { OPCODE_RC_FIRST, OPCODE_RC_SEND = 0x04, OPCODE_RC_ACK = 0x11, OPCODE_UD_SEND = 0x64 };
 
 struct frame {
 	size_t length;

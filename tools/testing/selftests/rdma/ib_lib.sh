@@ -63,9 +63,9 @@ start_sm()
 	need_programs opensm
 	[ -e "$TMP/partitions" ] || partitions
 	: >"$TMP/sm.log"
-	start sm env OSM_CACHE_DIR="$TMP" OSM_TMP_DIR="$TMP" opensm -F /dev/null \
+	start sm env OSM_CACHE_DIR="$TMP" OSM_TMP_DIR="$TMP" opensm \
 		-g "$(port_guid "$HCA_B")" -P "$TMP/partitions" -f "$TMP/sm.log" \
-		-d2 -t 2000 -s 0 "$@"
+		-F "${SM_CONFIG:-/dev/null}" -d2 -t 2000 -s 0 "$@"
 	SM=$PID
 	# Or each group that is left afterwards waits for the manager in vain.
 	defer eval "ip link set $CABLE_B down 2>/dev/null"

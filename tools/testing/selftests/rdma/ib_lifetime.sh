@@ -122,6 +122,71 @@ teardowns()
 	wait_until few_connections
 }
 
+gave_up()
+{
+	dmesg | grep -c 'sends not completed' || true
+}
+
+# HCA_A's connection has a send that nobody will answer for half a minute.
+stuck_send()
+{
+	need_modules sch_netem
+	echo "subnet_timeout 22" >"$TMP/opensm.conf"
+	SM_CONFIG=$TMP/opensm.conf ib_fabric connected
+	wait_until answers "$IP_B" -s 20000
+	STUCK=$(awk '$2 == "RC" { print $1 }' "$DEBUG_A/qps" | xargs)
+	tc qdisc add dev "$CABLE_A" root netem loss 100%
+	expect_status 1 answers "$IP_B"
+}
+
+# It had one QP for each way.
+sender_is_reaped()
+{
+	[ "$(grep -cE "^(${STUCK// /|}) " "$DEBUG_A/qps")" -le "$1" ]
+}
+
+sent()
+{
+	ip -n "$NS_A" -j -s link show ib0 | jq '.[0].stats64.tx.packets'
+}
+
+sent_more_than()
+{
+	[ "$(sent)" -gt "$1" ]
+}
+
+stop_with_a_send()
+{
+	local before
+
+	before=$(gave_up)
+	stuck_send
+	ip -n "$NS_A" link set ib0 down
+	wait_until sender_is_reaped 0
+	expect_eq "the sends that were given up" "$(gave_up)" "$before"
+
+	# Sends are counted when they complete.
+	tc qdisc del dev "$CABLE_A" root
+	before=$(sent)
+	ip -n "$NS_A" link set ib0 up
+	wait_until has_carrier "$NS_A" ib0
+	answers "$IP_B" || true
+	wait_until sent_more_than "$before"
+}
+
+# A change of mode frees the neighbours.
+reap_with_a_send()
+{
+	local before
+
+	before=$(gave_up)
+	stuck_send
+	ip -n "$NS_A" link set ib0 type ipoib mode datagram
+	wait_until sender_is_reaped 1
+	expect_eq "the sends that were given up" "$(gave_up)" "$before"
+}
+
 disruptive "changes the RDMA namespace mode"
+slow reap_with_a_send
 run_tests_on_rigs namespace_move "teardowns no_srq $CYCLES" "teardowns srq $((2 * CYCLES))" \
-	cable_flaps add_and_delete expect_no_leaks
+	cable_flaps {stop,reap}_with_a_send add_and_delete expect_no_leaks

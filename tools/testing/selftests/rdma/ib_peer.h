@@ -41,13 +41,11 @@ static const char *hca;
 static uint32_t last_tid, mkey;
 static int wire;
 
-static inline void peer_open(const char *device, const char *netdev)
+static inline void open_cable(const char *netdev)
 {
 	struct timeval deadline = { .tv_sec = 30 };
 	cpu_set_t one_cpu;
 
-	hca = device;
-	open_device(device);
 	cable.sll_protocol = htons(CABLE_ETHERTYPE);
 	cable.sll_ifindex = if_nametoindex(netdev);
 	wire = socket(AF_PACKET, SOCK_DGRAM, 0);
@@ -60,6 +58,13 @@ static inline void peer_open(const char *device, const char *netdev)
 	CPU_ZERO(&one_cpu);
 	CPU_SET(sched_getcpu(), &one_cpu);
 	sched_setaffinity(0, sizeof(one_cpu), &one_cpu);
+}
+
+static inline void peer_open(const char *device, const char *netdev)
+{
+	hca = device;
+	open_device(device);
+	open_cable(netdev);
 }
 
 static inline void send_frame(const struct frame *f)
