@@ -35,6 +35,8 @@ fi
 # shellcheck source=/dev/null
 . /opt/tests/rdma/rds_peers_lib.sh
 # shellcheck source=/dev/null
+. /opt/tests/rdma/ib_switch_lib.sh
+# shellcheck source=/dev/null
 . /lab/cluster_lib.sh
 make_tmp
 

@@ -4,8 +4,6 @@
 
 # subnet NODES: OpenSM is on the first.
 subnet() {
-	# shellcheck source=/dev/null
-	. /opt/tests/rdma/ib_switch_lib.sh
 	need_modules ib_ipoib
 	star "$1"
 	manage_from 1
@@ -42,7 +40,9 @@ subnet_size() {
 	row "subnet of $1 nodes, memory" MiB lower $((($(used_kib) - kib) / 1024))
 }
 
-BASELINE=hca benchmark subnet-job extra instructions subnet_job 8 32
+for nodes in 8 16; do
+	BASELINE=hca benchmark subnet-job-$nodes extra instructions subnet_job $nodes 32
+done
 for nodes in 8 64; do
 	BASELINE=hca benchmark subnet-size-$nodes extra instructions subnet_size $nodes
 done
