@@ -4,7 +4,8 @@
 # Under connected-mode traffic on two children, shuffle HCA_A's P_Key table, flap
 # the cable and restart OpenSM, SOAK_CHANGES times in an order that SEED picks.
 # Packets may be on the wrong partition only from the start of a change until
-# all QPs have their new index.
+# all QPs have their new index. On an HCA the P_Key queries decide how long that
+# takes, so after a shuffle it may cost no more than two reads of the table.
 
 . "$(dirname "$0")/ib_lib.sh"
 
@@ -67,7 +68,7 @@ replies_reach()
 
 soak()
 {
-	local changes=(shuffle{,,,} flap restart) change i n from sniffer
+	local changes=(shuffle{,,,} flap restart) change i n from sniffer before after
 
 	echo "SEED=$SEED"
 	partitions "p=0x0001, ipoib : ALL=limited, SELF=full" \
@@ -85,9 +86,11 @@ soak()
 	RANDOM=$SEED
 	for ((i = 0; i < SOAK_CHANGES; i++)); do
 		change=${changes[RANDOM % 6]} from=${EPOCHREALTIME/./}
+		read -r before <"$DEBUG_A/query_pkey_calls"
 		$change
 		wait_until flushed
-		echo "window $from ${EPOCHREALTIME/./} $change" >>"$TMP/windows"
+		read -r after <"$DEBUG_A/query_pkey_calls"
+		echo "window $from ${EPOCHREALTIME/./} $change $((after - before))" >>"$TMP/windows"
 		for n in 1 2; do
 			grep -q "=0x[08]00$n" "$DEBUG_A/pkey_table" || continue
 			wait_until replies_reach $n $(($(replies $n) + 2))
@@ -101,7 +104,7 @@ soak()
 	awk -v least="$SOAK_CHANGES" '
 		$1 == "window" {
 			from[++n] = $2; to[n] = $3
-			if ($4 == "shuffle" && $3 - $2 > longest) longest = $3 - $2
+			if ($4 == "shuffle" && $5 > longest) longest = $5
 		}
 		$1 == "wrong" {
 			for (i = 1; i <= n && ($2 < from[i] || $2 > to[i]); i++);
@@ -111,8 +114,8 @@ soak()
 		END {
 			printf "%d packets checked, %d missed; wrong: %d in a window, %d outside\n",
 				checked, missed, inside, outside
-			printf "longest window of a shuffle: %d ms\n", longest / 1000
-			exit outside || missed || checked < least
+			printf "longest window of a shuffle: %d queries\n", longest
+			exit outside || missed || checked < least || longest > 2 * 128
 		}' "$TMP/windows" "$TMP/sniff"
 }
 
