@@ -56,8 +56,8 @@ Run
                                                           RUN=script FABRIC=ib NODES=8
   make report RESULT=file   print a saved benchmark again     HTML=page
   make test-hosts   install the packages in clean guests, and use them
-  make test-outside rdma-core's tests, NVMe, NFS, SRP and RNBD, on stock and patched
-                                                          T=roce|ib|nvme|consumers
+  make test-outside rdma-core's tests, NVMe, NFS, SRP, RNBD and MPI, on stock and patched
+                                                          T=roce|ib|subnet|nvme|consumers
   make soak         all faults, with allocations failing  MINUTES=30 FLAVOUR=kcsan
   make tools        rdma_storm, rds_load and ib_switch, into build/  SELFTESTS=1
 

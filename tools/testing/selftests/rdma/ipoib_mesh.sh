@@ -64,6 +64,7 @@ tables_are_written()
 
 	for ((n = 1; n <= NODES; n++)); do
 		read -rd '' table <"$RXE_DEBUG/devices/$NODE$n/pkey_table" || true
+		[[ $table == *=0xffff* ]] || return
 		for p in 1 2 3; do
 			if ((MEMBERS[p] >> n - 1 & 1)); then
 				key==0x$((FULL[p] >> n - 1 & 1 ? 8 : 0))00$p
@@ -75,13 +76,24 @@ tables_are_written()
 	done
 }
 
+# Once it has used all slots, OpenSM can write a table that lacks one of the keys.
+# The members are then drawn again.
 move_keys()
 {
-	draw_members
-	write_partitions
-	echo "sweep ${EPOCHREALTIME/./}" >>"$TMP/sweeps"
-	kill -HUP "${MANAGER[@]}"
-	wait_until tables_are_written
+	local draw end
+
+	for draw in {1..30}; do
+		draw_members
+		write_partitions
+		echo "sweep ${EPOCHREALTIME/./}" >>"$TMP/sweeps"
+		kill -HUP "${MANAGER[@]}"
+		for ((end = SECONDS + 15; SECONDS < end; )); do
+			tables_are_written && return
+			pause 0.1
+		done
+		echo "change $i, draw $draw: the manager has left a key out"
+	done
+	fail "the tables are never right"
 }
 
 # start_manager N: on that node, which is 1 or the last.
