@@ -19,6 +19,7 @@ subnet_job() {
 	NODE_PIDS=()
 	for ((n = 1; n <= $1; n++)); do
 		start "node$n" nsenter "--net=/run/netns/$NODE_NS$n" "${job[@]}"
+		# shellcheck disable=SC2034 # end_job reads it
 		NODE_PIDS[n]=$PID
 	done
 	end_job $(($1 * ($1 - 1) * $2))

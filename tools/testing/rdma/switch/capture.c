@@ -67,7 +67,7 @@ void capture_open(const char *path, char **names)
 
 	write_block(BLOCK_SECTION, &section, sizeof(section), "", 0, 0);
 	describe_port("port 0");
-	for_each_cable(port)
+	for (struct port *port = sw.ports + 1; port <= sw.ports + sw.nr_ports; port++)
 		describe_port(names[port->number - 1]);
 	if (fflush(file))
 		err(2, "%s", path);

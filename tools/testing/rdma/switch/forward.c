@@ -90,7 +90,7 @@ static bool forward_multicast(struct packet *p, unsigned int group)
 	if (group >= MAX_GROUPS || is_smp(p) || came_back(p))
 		return false;
 
-	for_each_cable(out) {
+	for (struct port *out = sw.ports + 1; out <= sw.ports + sw.nr_ports; out++) {
 		if (out != p->in && sw.multicast[group][out->number / 16] & 1 << out->number % 16)
 			transmit(out, p);
 	}

@@ -51,14 +51,16 @@ bool cable_send(struct port *port, const uint8_t *frame, size_t length, bool urg
 	return random() % 16;
 }
 
-void cable_discard(__attribute__((unused)) struct port *port)
+void cable_discard(struct port *port)
 {
+	(void)port;
 }
 
-void capture(__attribute__((unused)) const struct port *port, const uint8_t *packet, size_t length)
+void capture(const struct port *port, const uint8_t *packet, size_t length)
 {
 	uint8_t copy[CABLE_MTU];
 
+	(void)port;
 	/* For the sanitizer to check both ends */
 	memcpy(copy, packet, length);
 	__asm__ __volatile__("" : : "r"(copy) : "memory");
@@ -73,7 +75,7 @@ static void start_again(void)
 	put(sw.ports[0].info, PORT_SM_LID, 1);
 	sw.unicast[OWN_LID] = 0;
 	memset(sw.multicast[1], 0xff, sizeof(sw.multicast[1]));
-	for_each_cable(port) {
+	for (struct port *port = sw.ports + 1; port <= sw.ports + sw.nr_ports; port++) {
 		port->carrier = true;
 		put(port->info, PORT_STATE, PICK(STATE_INIT, STATE_ACTIVE, STATE_ACTIVE));
 		put(port->info, PORT_PHYSICAL, PHYSICAL_UP);

@@ -5,7 +5,6 @@
 #include <err.h>
 #include <errno.h>
 #include <getopt.h>
-#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -129,13 +128,13 @@ int main(int argc, char **argv)
 	if (capture_path)
 		capture_open(capture_path, argv + optind);
 	watch_signals(epoll);
-	warnx("\"%s\" is running with %u ports and the GUID 0x%016" PRIx64, sw.name, sw.nr_ports,
-	      sw.guid);
+	warnx("\"%s\" is running with %u ports and the GUID 0x%016llx", sw.name, sw.nr_ports,
+	      (unsigned long long)sw.guid);
 
 	run(epoll);
 
 	/* The other ends keep their carrier, so tell them. */
-	for_each_cable(port) {
+	for (struct port *port = sw.ports + 1; port <= sw.ports + sw.nr_ports; port++) {
 		link_set_carrier(port, false);
 		link_train(port);
 	}

@@ -50,7 +50,9 @@ static int epoll_fd, netlink;
 /* An event's number is that of its port, or 0 for news of the netdevs. */
 static void watch(int operation, int fd, unsigned int number, unsigned int events)
 {
-	if (epoll_ctl(epoll_fd, operation, fd, &(struct epoll_event) { events, { .u32 = number } }))
+	struct epoll_event event = { .events = events, .data.u32 = number };
+
+	if (epoll_ctl(epoll_fd, operation, fd, &event))
 		err(2, "epoll_ctl");
 }
 
@@ -159,7 +161,7 @@ static void refresh(struct port *port)
 	if (attach(port))
 		cable->to.sll_ifindex = 0;
 	link_set_carrier(port, cable->to.sll_ifindex && ask(cable, SIOCGIFFLAGS, &req) &&
-			       req.ifr_flags & IFF_RUNNING);
+			 req.ifr_flags & IFF_RUNNING);
 }
 
 static void read_news(void)
@@ -171,7 +173,7 @@ static void read_news(void)
 	int length = recv(netlink, &news, sizeof(news), 0), index;
 	struct ifinfomsg *link = NLMSG_DATA(&news.header);
 
-	for_each_cable(port) {
+	for (struct port *port = sw.ports + 1; port <= sw.ports + sw.nr_ports; port++) {
 		index = cables[port->number].to.sll_ifindex;
 		/* After an error, news may have been lost. */
 		if (length < 0 || !index || link->ifi_index == index)
@@ -252,7 +254,7 @@ void cables_open(char **names, int epoll)
 		err(2, "netlink");
 	watch(EPOLL_CTL_ADD, netlink, 0, EPOLLIN);
 
-	for_each_cable(port)
+	for (struct port *port = sw.ports + 1; port <= sw.ports + sw.nr_ports; port++)
 		open_cable(port, names[port->number - 1]);
 }
 

@@ -7,9 +7,9 @@
 
 enum { ATTR_CLASS_INFO = 0x01, ATTR_COUNTERS = 0x12, ATTR_EXTENDED = 0x1d };
 
-#define HAS_ALL_PORTS	(1 << 8)
+#define HAS_ALL_PORTS	0x0100
 /* The extended counters, without those that tell unicast from multicast */
-#define HAS_EXTENDED	(1 << 10)
+#define HAS_EXTENDED	0x0400
 #define ALL_PORTS	0xff
 #define PORT_SELECT	FIELD(8, 8)
 #define COUNTER_SELECT	FIELD(16, 16)

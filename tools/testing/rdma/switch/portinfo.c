@@ -10,8 +10,8 @@
 #define ALL_SPEEDS	0xf
 #define MTU_4096	5
 #define ONE_VL		1
-#define HAS_TRAPS	(1 << 3)
-#define HAS_SYSTEM_GUID	(1 << 11)
+#define HAS_TRAPS	0x0008
+#define HAS_SYSTEM_GUID	0x0800
 /* Lets the reply to the SMP that takes a link down leave first. */
 #define RETRAIN_MS	100
 

@@ -82,7 +82,7 @@ void run_timers(void)
 	if (!expires(&sw.next_timer))
 		return;
 
-	for_each_cable(port) {
+	for (struct port *port = sw.ports + 1; port <= sw.ports + sw.nr_ports; port++) {
 		if (expires(&port->retrain_at))
 			link_down(port);
 		if (expires(&port->train_at))

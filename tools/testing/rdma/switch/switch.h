@@ -68,8 +68,6 @@ struct ib_switch {
 
 extern struct ib_switch sw;
 
-#define for_each_cable(p) for (struct port *p = sw.ports + 1; p <= sw.ports + sw.nr_ports; (p)++)
-
 static inline unsigned int state_of(const struct port *port)
 {
 	return get(port->info, PORT_STATE);

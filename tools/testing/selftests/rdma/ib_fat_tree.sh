@@ -37,8 +37,8 @@ diagnostics()
 
 	ibnetdiscover "${on[@]}" >"$TMP/topology"
 	expect_eq "the switches" "$(grep -c ^Switch "$TMP/topology")" 4
-	expect_eq "the nodes" "$(grep ^Ca "$TMP/topology" | grep -o "${NODE}[1-4]" | sort | xargs)" \
-		"$(echo "$NODE"{1..4})"
+	expect_eq "the nodes" "$(echo "$NODE"{1..4})" \
+		"$(grep ^Ca "$TMP/topology" | grep -o "${NODE}[1-4]" | sort | xargs)"
 	expect_eq "the active ends" "$(iblinkinfo "${on[@]}" -l | grep -c '4X.*Active/ *LinkUp')" 16
 	says "00[34] : .*${NODE}4.*8 valid lids" ibroute "${on[@]}" "$leaf"
 	says '0xc000 +x +x +x' ibroute "${on[@]}" -M "$leaf"

@@ -21,7 +21,7 @@
 
 #define IPOIB_LEN	4
 #define MAX_LID		256
-#define MAX_QPN		(1 << 20)
+#define MAX_QPN		0x100000
 
 static struct cable {
 	int index;
@@ -130,9 +130,9 @@ int main(int argc, char **argv)
 		key = get_be(frame_bth(&f) + BTH_PKEY, 2) & 0x7fff;
 		checked += !!right;
 		if (right && key != right)
-			printf("wrong %lld %lld on %s: opcode %#x has key %u, not %u\n", stamp(sock),
-			       stamp(sock) - cable->table_written, argv[1 + cable - cables],
-			       frame_bth(&f)[0], key, right);
+			printf("wrong %lld %lld on %s: opcode %#x has key %u, not %u\n",
+			       stamp(sock), stamp(sock) - cable->table_written,
+			       argv[1 + cable - cables], frame_bth(&f)[0], key, right);
 	}
 
 	length = sizeof(stats);

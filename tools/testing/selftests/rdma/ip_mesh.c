@@ -37,9 +37,6 @@ static struct pollfd fds[PARTITIONS * MAX_NODES + 1];
 static unsigned int nodes, this_round;
 static sig_atomic_t stopped;
 
-#define for_each_socket(p, n) \
-	for (unsigned int p = 0; p < PARTITIONS; (p)++) for (unsigned int n = 0; n < nodes; (n)++)
-
 static struct pollfd *socket_of(unsigned int p, unsigned int n)
 {
 	return &fds[1 + p * nodes + n];
@@ -53,7 +50,8 @@ static struct sockaddr_in address(unsigned int p, unsigned int n)
 
 static void fill(struct datagram *d)
 {
-	memset(d->filler, d->round * 7 + d->partition * 64 + d->from * 8 + d->to, sizeof(d->filler));
+	memset(d->filler, d->round * 7 + d->partition * 64 + d->from * 8 + d->to,
+	       sizeof(d->filler));
 }
 
 /* Those whom node @n should hear */
@@ -74,7 +72,8 @@ static void open_socket(unsigned int p, unsigned int n, const char *namespace)
 	sock = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK, 0);
 	/* What waits for a neighbour that never answers counts against the socket. */
 	if (setsockopt(sock, SOL_SOCKET, SO_SNDBUFFORCE, &(int) { 16 << 20 }, sizeof(int)) ||
-	    setsockopt(sock, IPPROTO_IP, IP_MTU_DISCOVER, &(int) { IP_PMTUDISC_PROBE }, sizeof(int)) ||
+	    setsockopt(sock, IPPROTO_IP, IP_MTU_DISCOVER, &(int) { IP_PMTUDISC_PROBE },
+		       sizeof(int)) ||
 	    bind(sock, (struct sockaddr *)&own, sizeof(own)))
 		err(2, "a socket in %s", namespace);
 	*socket_of(p, n) = (struct pollfd) { sock, POLLIN };
@@ -86,7 +85,9 @@ static void send_all(void)
 	struct datagram d = { this_round };
 	struct sockaddr_in to;
 
-	for_each_socket(p, n) {
+	for (unsigned int i = 0; i < PARTITIONS * nodes; i++) {
+		unsigned int p = i / nodes, n = i % nodes;
+
 		for (d.partition = p, d.from = n, d.to = 0; d.to < nodes; d.to++) {
 			if (d.to == n)
 				continue;
@@ -121,7 +122,9 @@ static bool all_heard(bool print)
 {
 	bool all = true;
 
-	for_each_socket(p, n) {
+	for (unsigned int i = 0; i < PARTITIONS * nodes; i++) {
+		unsigned int p = i / nodes, n = i % nodes;
+
 		all &= heard[p][n] == audible(p, n);
 		if (print && heard[p][n] != audible(p, n))
 			warnx("on partition %u, node %u misses the mask %#x", p + 1, n + 1,
@@ -162,8 +165,8 @@ int main(int argc, char **argv)
 	nodes = argc - 1;
 	if (nodes < 2 || nodes > MAX_NODES)
 		errx(2, "give the files of 2 to %d namespaces", MAX_NODES);
-	for_each_socket(p, n)
-		open_socket(p, n, argv[n + 1]);
+	for (unsigned int i = 0; i < PARTITIONS * nodes; i++)
+		open_socket(i / nodes, i % nodes, argv[i % nodes + 1]);
 	fds[0] = (struct pollfd) { 0, POLLIN };
 	signal(SIGTERM, stop);
 
@@ -176,7 +179,9 @@ int main(int argc, char **argv)
 			continue;
 		if (fds[0].revents)
 			read_line();
-		for_each_socket(p, n) {
+		for (unsigned int i = 0; i < PARTITIONS * nodes; i++) {
+			unsigned int p = i / nodes, n = i % nodes;
+
 			if (socket_of(p, n)->revents)
 				receive(p, n, answered);
 		}

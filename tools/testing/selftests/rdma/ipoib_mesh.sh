@@ -36,7 +36,8 @@ write_partitions()
 		lines+=("p$p=$p, ipoib")
 		((p != FIRST)) || lines[-1]+=", indx0"
 		lines[-1]+=" : $(guids "${FULL[p]}" full)"
-		((MEMBERS[p] == FULL[p])) || lines[-1]+=",$(guids $((MEMBERS[p] ^ FULL[p])) limited)"
+		((MEMBERS[p] == FULL[p])) ||
+			lines[-1]+=",$(guids $((MEMBERS[p] ^ FULL[p])) limited)"
 	done
 	partitions "${lines[@]}"
 }
@@ -49,7 +50,8 @@ draw_members()
 	MEMBERS=(0 0 0 0) FIRST=$(((FIRST + 1 + RANDOM % 2) % 4))
 	for ((n = 0; n < NODES; n++)); do
 		p=$((RANDOM % 4))
-		((MEMBERS[1] |= (p != 1) << n, MEMBERS[2] |= (p != 2) << n, MEMBERS[3] |= (p != 3) << n, 1))
+		((MEMBERS[1] |= (p != 1) << n, MEMBERS[2] |= (p != 2) << n, 1))
+		((MEMBERS[3] |= (p != 3) << n, 1))
 	done
 	for p in 1 2 3; do
 		n=$((1 << RANDOM % NODES))
@@ -68,7 +70,8 @@ tables_are_written()
 		for p in 1 2 3; do
 			if ((MEMBERS[p] >> n - 1 & 1)); then
 				key==0x$((FULL[p] >> n - 1 & 1 ? 8 : 0))00$p
-				[[ $table == *$key* && ($p != "$FIRST" || $table == 0$key*) ]] || return
+				[[ $table == *$key* ]] || return
+				[[ $p != "$FIRST" || $table == 0$key* ]] || return
 			else
 				[[ $table != *=0x[08]00$p* ]] || return
 			fi
@@ -101,8 +104,9 @@ start_manager()
 {
 	mkdir -p "$TMP/sm$1"
 	: >"$TMP/sm$1/log"
-	OSM_CACHE_DIR=$TMP/sm$1 OSM_TMP_DIR=$TMP/sm$1 opensm -F "$TMP/opensm.conf" -g "${GUID[$1]}" \
-		-P "$TMP/partitions" -f "$TMP/sm$1/log" -d2 -t 500 -s 0 >/dev/null &
+	OSM_CACHE_DIR=$TMP/sm$1 OSM_TMP_DIR=$TMP/sm$1 opensm -F "$TMP/opensm.conf" \
+		-g "${GUID[$1]}" -P "$TMP/partitions" -f "$TMP/sm$1/log" -d2 -t 500 -s 0 \
+		>/dev/null &
 	MANAGER[$1]=$!
 }
 
