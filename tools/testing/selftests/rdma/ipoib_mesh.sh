@@ -69,7 +69,7 @@ tables_are_written()
 		[[ $table == *=0xffff* ]] || return
 		for p in 1 2 3; do
 			if ((MEMBERS[p] >> n - 1 & 1)); then
-				key==0x$((FULL[p] >> n - 1 & 1 ? 8 : 0))00$p
+				key="=0x$((FULL[p] >> n - 1 & 1 ? 8 : 0))00$p"
 				[[ $table == *$key* ]] || return
 				[[ $p != "$FIRST" || $table == 0$key* ]] || return
 			else
@@ -163,7 +163,8 @@ everybody_is_heard()
 {
 	echo "${MEMBERS[1]} ${FULL[1]} ${MEMBERS[2]} ${FULL[2]}" >&"$TO_MESH"
 	read -rt "$DEADLINE" -u "$FROM_MESH" _ && return
-	kill "$MESH" && wait "$MESH" || true
+	kill "$MESH" || true
+	wait "$MESH" || true
 	fail "$1: $(cat "$TMP"/{mesh.err,partitions} "$RXE_DEBUG/devices/$NODE"*/pkey_table)"
 }
 
