@@ -4,8 +4,8 @@
  *
  * This is no cache: an answer goes to those that wait for it, and is forgotten.
  * A query takes more waiters only until its first retry is due. It outlasts
- * its timeout by that long, so a waiter is neither given up sooner nor retried
- * later than it would be on its own.
+ * its timeout by that long, so no waiter is given up before its own timeout.
+ * If the query is lost, all of its waiters wait for that retry.
  */
 
 #include <linux/rbtree.h>
