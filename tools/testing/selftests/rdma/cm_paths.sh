@@ -6,6 +6,8 @@
 
 . "$(dirname "$0")/ib_switch_lib.sh"
 
+# Building the subnet is slow on a debug kernel under emulation.
+DEADLINE=$((3 * DEADLINE))
 # Milliseconds. A query takes waiters for a tenth of this.
 LONG=6000000
 # The service ID of port 0 in rdma-cm's TCP port space

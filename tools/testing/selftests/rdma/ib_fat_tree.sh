@@ -1,5 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# Clock: instructions
+# Slow: it runs four switches.
 #
 # OpenSM, the diagnostics and IPoIB, all unmodified, on a fat tree of ib_switch.
 # OpenSM never sweeps by the clock here, so it learns of each change by a trap.
@@ -137,5 +139,4 @@ parts_are_replaced()
 }
 
 disruptive "loads IPoIB, which then takes every InfiniBand port"
-slow parts_are_replaced "reroutes ftree"
 run_tests_on_rigs diagnostics switch_enforces "reroutes minhop" parts_are_replaced "reroutes ftree"
