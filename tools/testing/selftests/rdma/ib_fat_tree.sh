@@ -55,7 +55,7 @@ diagnostics()
 
 	says 'PortRcvErrors:\.*0.*PortXmitPkts:\.*[1-9]' perfquery "${on[@]}" "$leaf" 2
 	says 'PortRcvPkts:\.*[1-9]' perfquery "${on[@]}" -x -a -r "$leaf"
-	says 'PortRcvPkts:\.*[0-9][^0-9]' perfquery "${on[@]}" -x "$leaf" 1
+	says 'PortRcvPkts:\.*[0-9]([^0-9]|$)' perfquery "${on[@]}" -x "$leaf" 1
 	! grep ' ERR [0-9A-F]' "$TMP/sm.log" || fail "OpenSM logged errors"
 }
 
