@@ -11,11 +11,6 @@
 HUB=rdma-hub-$ID
 
 # Node N, from 1 to 250, has the address 198.18.N.2.
-in_node()
-{
-	nsenter "--net=/run/netns/rdma-$1-$ID" "${@:2}"
-}
-
 add_node()
 {
 	local ns=rdma-$1-$ID mac
