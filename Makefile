@@ -57,7 +57,7 @@ Run
   make report RESULT=file   print a saved benchmark again     HTML=page
   make test-hosts   install the packages in clean guests, and use them
   make test-outside rdma-core's tests, NVMe, NFS, SRP, RNBD and MPI, on stock and patched
-                                                          T=roce|ib|subnet|nvme|consumers
+                                                          T=roce|ib|subnet|middleware|nvme|consumers
   make soak         all faults, with allocations failing  MINUTES=30 FLAVOUR=kcsan
   make tools        rdma_storm, rds_load and ib_switch, into build/  SELFTESTS=1
 

@@ -12,7 +12,7 @@ run_suite() {
 	local io=$logs/$1-$2
 	mkdir "$io"
 	case $1 in
-	consumers | subnet) echo "bash /lab/$1.sh" ;;
+	consumers | subnet | middleware) echo "bash /lab/$1.sh" ;;
 	*) echo "bash /lab/outside.sh $1" ;;
 	esac >"$io/job"
 	touch "$io/verdicts"
@@ -42,7 +42,7 @@ judge() {
 			for (name in new)
 				if (new[name] == "CORRUPT")
 					worse(name " read wrong data")
-				else if (suite ~ /consumers|subnet/ && new[name] == "FAILED" && old[name] == "FAILED")
+				else if (suite ~ /consumers|subnet|middleware/ && new[name] == "FAILED" && old[name] == "FAILED")
 					worse(name " must pass, although it fails on " baseline " too")
 				else if (!(name in old) && new[name] ~ /FAILED|ERROR/)
 					worse(name " is " new[name] ", and did not run on " baseline)
@@ -54,12 +54,12 @@ judge() {
 }
 
 positive TIMEOUT "${TIMEOUT:=3600}"
-suites=$(printf '%s\n' nvme roce ib subnet consumers)
+suites=$(printf '%s\n' nvme roce ib subnet middleware consumers)
 [ "${T:-}" != list ] || { echo "$suites"; exit; }
 [ -z "${T:-}" ] || suites=$(pick T "$T" "$suites")
 "$TOOLS/deps.sh" source kernel tools guest
-declare -A kernels baseline=([nvme]=stock [roce]=stock [ib]=hca [subnet]=hca [consumers]=stock)
-declare -A flavour=([nvme]=perf [roce]=perf [ib]=perf [subnet]=perf [consumers]=debug)
+declare -A kernels baseline=([nvme]=stock [roce]=stock [ib]=hca [subnet]=hca [middleware]=stock [consumers]=stock)
+declare -A flavour=([nvme]=perf [roce]=perf [ib]=perf [subnet]=perf [middleware]=perf [consumers]=debug)
 for suite in $suites; do
 	for which in patched "${baseline[$suite]}"; do
 		kernels[$suite $which]=$("$LAB/kernel.sh" "${flavour[$suite]}" "$which")
@@ -74,7 +74,7 @@ status=0
 for suite in $suites; do
 	case $suite in
 	consumers) packages=nfs-kernel-server ;;
-	subnet) packages=$CLUSTER_PACKAGES ;;
+	subnet | middleware) packages=$CLUSTER_PACKAGES ;;
 	*) packages=nvme-cli,python3-pyverbs,python3-pytest-forked,python3-pytest-timeout ;;
 	esac
 	prepare_guest "${kernels[$suite patched]}" "$packages"

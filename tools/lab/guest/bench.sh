@@ -29,7 +29,7 @@ if [ "$1" = --list ]; then
 fi
 
 # shellcheck source=/dev/null
-. /opt/tests/rdma/cm_lib.sh
+. /opt/tests/rdma/bulk_lib.sh
 # shellcheck source=/dev/null
 . /opt/tests/rdma/wire_lib.sh
 # shellcheck source=/dev/null

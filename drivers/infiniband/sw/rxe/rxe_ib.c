@@ -219,7 +219,7 @@ void rxe_ib_init_device(struct rxe_ib_dev *ib)
 	struct ib_device_attr *attr = &ib->rxe.attr;
 
 	attr->device_cap_flags &= ~(u64)IB_DEVICE_AUTO_PATH_MIG;
-	attr->max_cqe = BIT(RXE_IB_MAX_LOG_CQE) - 1;
+	attr->max_cqe = max_t(u32, attr->max_cqe, BIT(RXE_IB_MAX_LOG_CQE) - 1);
 	attr->max_pkeys = READ_ONCE(rxe_defaults.pkey_table_len);
 	ib->rxe.ib_dev.link_ops = &rxe_ib_link_ops;
 

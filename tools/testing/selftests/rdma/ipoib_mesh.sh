@@ -16,6 +16,13 @@
 : "${SEED:=1}" "${SOAK_CHANGES:=12}" "${LEAVES:=2}" "${WINDOW_MS:=2000}"
 DEADLINE=600
 
+# A case's own output is shown only when it ends.
+exec {PROGRESS}>&1
+progress()
+{
+	ktap_print_msg "$1" >&"$PROGRESS"
+}
+
 guids()
 {
 	local n list=()
@@ -94,7 +101,7 @@ move_keys()
 			tables_are_written && return
 			pause 0.1
 		done
-		echo "change $i, draw $draw: the manager has left a key out"
+		progress "change $i, draw $draw: the manager has left a key out"
 	done
 	fail "the tables are never right"
 }
@@ -272,6 +279,7 @@ soak()
 		began=$SECONDS
 		everybody_is_heard "after change $i, $change"
 		count[$change]=$((count[$change] + 1))
+		(((i + 1) % 20)) || progress "$((i + 1)) changes in $SECONDS s"
 		((SECONDS - began < longest[$change])) || longest[$change]=$((SECONDS - began))
 	done
 	for change in "${!count[@]}"; do

@@ -101,15 +101,22 @@ static inline uint16_t ip_checksum(const struct iphdr *ip)
 	return htons(~sum);
 }
 
+struct frame {
+	uint8_t bytes[BTH_OFFSET + BTH_LEN + sizeof(struct body) + ICRC_LEN];
+	size_t length;
+};
+
 /* Every packet asks for an acknowledgment, which responses ignore. */
-static inline void peer_send(struct peer *peer, int opcode, uint32_t psn, const struct body *body)
+static inline struct frame peer_frame(struct peer *peer, int opcode, uint32_t psn, uint16_t ip_id,
+				      const struct body *body)
 {
 	size_t length = BTH_OFFSET + BTH_LEN + body->length;
-	uint8_t frame[BTH_OFFSET + BTH_LEN + sizeof(body->bytes) + ICRC_LEN] = {};
+	struct frame result = { .length = length + ICRC_LEN };
+	uint8_t *frame = result.bytes;
 	uint8_t *udp = frame + BTH_OFFSET - UDP_LEN, *bth = frame + BTH_OFFSET;
 	struct iphdr ip = {
 		.version = 4, .ihl = 5, .protocol = IPPROTO_UDP, .frag_off = htons(IP_DF),
-		.tot_len = htons(length + ICRC_LEN - ETH_HLEN),
+		.tot_len = htons(length + ICRC_LEN - ETH_HLEN), .id = htons(ip_id),
 		.saddr = peer->ip.s_addr, .daddr = peer->device_ip.s_addr,
 		.tos = 0xff, .ttl = 0xff, .check = 0xffff,
 	};
@@ -142,7 +149,14 @@ static inline void peer_send(struct peer *peer, int opcode, uint32_t psn, const 
 	ip.check = ip_checksum(&ip);
 	memcpy(frame + ETH_HLEN, &ip, sizeof(ip));
 	put_be(udp + 6, 0, 2);
-	if (send(peer->sock, frame, length + ICRC_LEN, 0) < 0)
+	return result;
+}
+
+static inline void peer_send(struct peer *peer, int opcode, uint32_t psn, const struct body *body)
+{
+	struct frame frame = peer_frame(peer, opcode, psn, 0, body);
+
+	if (send(peer->sock, frame.bytes, frame.length, 0) < 0)
 		err(1, "sending a packet");
 }
 

@@ -5,16 +5,9 @@
 
 . "$(dirname "$0")/wire_lib.sh"
 
-# Nobody has these addresses, so only the packet socket hears what they get.
-PEER_IP=192.0.2.77 PEER_MAC=02:00:00:00:00:77
-
-# peer CASE
 peer()
 {
-	pair_rig
-	ip -n "$NS_A" neigh replace $PEER_IP lladdr $PEER_MAC dev eth0 nud permanent
-	DEVICE=$DEV_A GID=$GID DEVICE_MAC=$MAC_A PEER_IP=$PEER_IP PEER_MAC=$PEER_MAC \
-		PEER_NETNS=/run/netns/$NS_B harness "${IN_A[@]}" rxe_peer -r "rxe.$1"
+	with_peer rxe_peer "$1"
 }
 
 reset_beside_an_error()

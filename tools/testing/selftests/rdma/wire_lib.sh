@@ -71,6 +71,21 @@ corner()
 	DEVICE=$DEV_A GID=$GID PEER_DEVICE=$DEV_B harness "${IN_A[@]}" "$1" -r "corner.$2"
 }
 
+# Nobody has these addresses, so only the packet socket hears what they get.
+PEER_IP=192.0.2.77 PEER_MAC=02:00:00:00:00:77
+
+# with_peer PROGRAM CASE: for the programs that use peer_fixture.h.
+with_peer()
+{
+	pair_rig
+	# The peer must see packets, and not trains of them.
+	"${IN_A[@]}" ethtool -K eth0 tx-udp-segmentation off >/dev/null
+	defer "${IN_A[@]}" ethtool -K eth0 tx-udp-segmentation on
+	ip -n "$NS_A" neigh replace $PEER_IP lladdr $PEER_MAC dev eth0 nud permanent
+	DEVICE=$DEV_A GID=$GID DEVICE_MAC=$MAC_A PEER_IP=$PEER_IP PEER_MAC=$PEER_MAC \
+		PEER_NETNS=/run/netns/$NS_B harness "${IN_A[@]}" "$1" -r "rxe.$2"
+}
+
 # Commands on standard input; the packets go to $TMP/wire, as one array.
 script()
 {

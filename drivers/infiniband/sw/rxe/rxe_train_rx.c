@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Receiving trains of packets, which come from a virtual link or from GRO. The
+ * skb's rxe_pkt_info is a cursor, which describes one packet at a time.
+ */
+
+#include <net/udp.h>
+
+#include "rxe_train.h"
+
+/* Return: those bytes, if they are in one piece that no user can change. */
+static u8 *piece_at(const struct sk_buff *skb, u32 offset, u32 len)
+{
+	const struct skb_shared_info *shinfo = skb_shinfo(skb);
+	const struct sk_buff *next;
+	const skb_frag_t *frag;
+
+	if (offset < skb_headlen(skb))
+		return offset + len <= skb_headlen(skb) ? skb->data + offset : NULL;
+	if (skb_has_shared_frag(skb) || !skb_frags_readable(skb))
+		return NULL;
+	offset -= skb_headlen(skb);
+
+	for (frag = shinfo->frags; frag < shinfo->frags + shinfo->nr_frags; frag++) {
+		if (offset < skb_frag_size(frag)) {
+			if (offset + len > skb_frag_size(frag) ||
+			    PageHighMem(skb_frag_page(frag)))
+				return NULL;
+			return skb_frag_address(frag) + offset;
+		}
+		offset -= skb_frag_size(frag);
+	}
+
+	skb_walk_frags(skb, next) {
+		if (offset < next->len)
+			return piece_at(next, offset, len);
+		offset -= next->len;
+	}
+	return NULL;
+}
+
+/* A single packet counts as a train too, if that saves making it linear. */
+static u32 packet_size(const struct sk_buff *skb)
+{
+	return skb_shinfo(skb)->gso_size ?: skb->len;
+}
+
+/* Return: false, with @pkt unchanged, if no packet can be used in place there. */
+static bool move_to(struct rxe_pkt_info *pkt, const struct sk_buff *skb, u32 offset)
+{
+	u32 len = min(skb->len - offset, packet_size(skb));
+	u8 *hdr;
+
+	if (offset + RXE_BTH_BYTES > skb->len)
+		return false;
+	hdr = piece_at(skb, offset, len);
+	if (!hdr)
+		return false;
+
+	pkt->hdr = hdr;
+	pkt->paylen = len;
+	pkt->train_offset = offset;
+	pkt->opcode = bth_opcode(pkt);
+	pkt->psn = bth_psn(pkt);
+	pkt->mask = rxe_opcode[pkt->opcode].mask | RXE_GRH_MASK | RXE_TRAIN_MASK;
+	return true;
+}
+
+/* Whether @pkt would pass the checks that the first packet is going to get. */
+static bool goes_with(struct rxe_pkt_info *pkt, struct rxe_pkt_info *first)
+{
+	return (pkt->opcode & 0xe0) == IB_OPCODE_RC && header_size(pkt) &&
+	       pkt->paylen >= header_size(pkt) + bth_pad(pkt) + RXE_ICRC_SIZE &&
+	       !((pkt->mask ^ first->mask) & RXE_REQ_MASK) &&
+	       bth_qpn(pkt) == bth_qpn(first) && bth_pkey(pkt) == bth_pkey(first) &&
+	       bth_tver(pkt) == BTH_TVER;
+}
+
+static bool is_sound(struct sk_buff *skb, struct rxe_pkt_info *first)
+{
+	u32 offset, size = packet_size(skb);
+	struct rxe_pkt_info pkt = *first;
+	struct rxe_icrc_run run = {};
+
+	if (bth_qpn(first) == IB_MULTICAST_QPN)
+		return false;
+
+	for (offset = 0; offset < skb->len; offset += size)
+		if (!move_to(&pkt, skb, offset) || !goes_with(&pkt, first) ||
+		    rxe_icrc_next(skb, &pkt, &run) != *rxe_icrc_addr(&pkt))
+			return false;
+	return true;
+}
+
+/**
+ * rxe_train_admit() - Check a received train, and go to its first packet.
+ * @rxe: the device that it is for
+ * @skb: whose data starts at the UDP header
+ *
+ * Return: true, with the header pulled, if all packets are sound and for the
+ * same task of one QP. Any other train has to be split.
+ */
+bool rxe_train_admit(struct rxe_dev *rxe, struct sk_buff *skb)
+{
+	u32 size = packet_size(skb);
+	struct rxe_pkt_info *pkt = SKB_TO_PKT(skb);
+
+	if (skb->len > U16_MAX || size < RXE_BTH_BYTES || size % 4)
+		return false;
+
+	*pkt = (struct rxe_pkt_info) { .rxe = rxe, .port_num = 1 };
+	__skb_pull(skb, sizeof(struct udphdr));
+	if (!move_to(pkt, skb, 0) || !is_sound(skb, pkt)) {
+		__skb_push(skb, sizeof(struct udphdr));
+		return false;
+	}
+	return true;
+}
+
+/* Count what a train has beyond one packet of its length. */
+void rxe_train_count(struct sk_buff *skb)
+{
+	u32 more = (skb->len - 1) / packet_size(skb);
+	struct rxe_dev *rxe = SKB_TO_PKT(skb)->rxe;
+
+	rxe_counter_add(rxe, RXE_CNT_RCVD_PKTS, more);
+	rxe_counter_add(rxe, RXE_CNT_RCVD_BYTES, more * -skb_network_offset(skb));
+}
+
+/* A UD receive shows its IP header, so the checksum has to fit. */
+static void set_id(struct iphdr *ip, __be16 id)
+{
+	csum_replace2(&ip->check, ip->id, id);
+	ip->id = id;
+}
+
+/**
+ * rxe_train_split() - Turn a train into a list of packets, as UDP would have.
+ * @sk: the socket that received it
+ * @skb: consumed
+ *
+ * Return: linear skbs whose data starts at the UDP header.
+ */
+struct sk_buff *rxe_train_split(struct sock *sk, struct sk_buff *skb)
+{
+	bool ipv4 = skb->protocol == htons(ETH_P_IP);
+	__be16 first_id = ipv4 ? ip_hdr(skb)->id : 0;
+	struct sk_buff *list, *next, **link = &list;
+	struct rxe_pkt_info pkt = {};
+	bool fixed_id = false;
+	int place = 0;
+
+	__skb_push(skb, -skb_mac_offset(skb));
+	list = udp_rcv_segment(sk, skb, ipv4);
+	skb_list_walk_safe(list, skb, next) {
+		__skb_pull(skb, skb_transport_offset(skb));
+		if (skb_linearize(skb)) {
+			*link = next;
+			kfree_skb(skb);
+			continue;
+		}
+		link = &skb->next;
+
+		/* GRO also merges packets that have one ID, and does not say so. */
+		pkt.hdr = skb->data + sizeof(struct udphdr);
+		pkt.paylen = skb->len - sizeof(struct udphdr);
+		if (ipv4 && ++place == 2 && pkt.paylen >= RXE_BTH_BYTES + RXE_ICRC_SIZE) {
+			pkt.opcode = bth_opcode(&pkt);
+			pkt.mask = RXE_TRAIN_MASK;
+			fixed_id = rxe_icrc(skb, &pkt, -1) == *rxe_icrc_addr(&pkt);
+		}
+		if (fixed_id)
+			set_id(ip_hdr(skb), first_id);
+	}
+	return list;
+}
+
+/* Move @pkt on to the next packet of its skb. Return: false if there is none. */
+bool rxe_train_next(struct rxe_pkt_info *pkt)
+{
+	return pkt->mask & RXE_TRAIN_MASK &&
+	       move_to(pkt, PKT_TO_SKB(pkt), pkt->train_offset + pkt->paylen);
+}
+
+/* The same, but only to a packet that differs in nothing but the next PSN. */
+bool rxe_train_follow(struct rxe_pkt_info *pkt)
+{
+	u32 offset = pkt->train_offset + pkt->paylen;
+	struct sk_buff *skb = PKT_TO_SKB(pkt);
+	u8 *hdr;
+
+	if (!(pkt->mask & RXE_TRAIN_MASK) || offset + pkt->paylen > skb->len)
+		return false;
+
+	hdr = piece_at(skb, offset, pkt->paylen);
+	if (!hdr || __bth_opcode(hdr) != pkt->opcode || __bth_pad(hdr) != bth_pad(pkt) ||
+	    __bth_psn(hdr) != ((pkt->psn + 1) & BTH_PSN_MASK))
+		return false;
+
+	pkt->hdr = hdr;
+	pkt->train_offset = offset;
+	pkt->psn = bth_psn(pkt);
+	return true;
+}

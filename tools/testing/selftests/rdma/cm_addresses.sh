@@ -1,0 +1,71 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Loopback, wildcard and multicast addresses work as they do with sockets.
+
+. "$(dirname "$0")/bulk_lib.sh"
+
+# one_host rxe|siw LISTENER TARGET
+one_host()
+{
+	rdma_pair "$1"
+	bulk_server "$NS_A" "$2"
+	good_bulk "$NS_A" write "$3" 65536 2 2
+}
+
+# ipv4_to_any rxe|siw
+ipv4_to_any()
+{
+	rdma_pair "$1"
+	transfer write "$IP_B" 65536 2 2
+}
+
+# On InfiniBand and RoCE, such a listener has always taken requests from anywhere.
+siw_loopback_stays_local()
+{
+	rdma_pair siw
+	bulk_server "$NS_A" 127.0.0.1
+	bad_bulk 'REJECTED\|CONNECT_ERROR' "$NS_B" write "$IP_A" 8 1 1
+	good_bulk "$NS_A" write 127.0.0.1 8 1 1
+}
+
+memberships()
+{
+	ip -n "$NS_A" maddress show dev eth0
+	ip -n "$NS_B" maddress show dev eth0
+}
+
+has_left()
+{
+	grep -q left "$TMP/members.err" || is_gone "$PID"
+}
+
+# multicast GROUP ADDRESS_OF_A ADDRESS_OF_B
+multicast()
+{
+	local before round
+
+	rdma_pair
+	before=$(memberships)
+	for round in 1 2 3; do
+		start members "${IN_A[@]}" cm_multicast "$1" "$2" "$2" "$3" "/run/netns/$NS_B"
+		wait_until has_left
+		grep -q left "$TMP/members.err" ||
+			fail "round $round: $(tail -n 2 "$TMP/members.err")"
+		expect_eq "the netdevs' groups" "$(memberships)" "$before"
+		stop "$PID"
+	done
+}
+
+# cases rxe|siw
+cases()
+{
+	printf '%s\n' "one_host $1 "{"0.0.0.0 127.0.0.1",":: 127.0.0.1",":: ::1","::1 ::1"} \
+		"ipv4_to_any $1"
+}
+
+mapfile -t ON_RXE < <(cases rxe)
+mapfile -t ON_SIW < <(cases siw)
+slow "one_host "{rxe,siw}" "{":: 127.0.0.1",":: ::1"} "ipv4_to_any rxe"
+run_tests "multicast "{"233.252.0.1 $IP_A $IP_B","ff0e::db8:0:1 $IP6_A $IP6_B"} \
+	"${ON_RXE[@]}" "${ON_SIW[@]}" siw_loopback_stays_local
