@@ -25,9 +25,9 @@ void rxe_train_seal(struct rxe_train *train, u32 payload);
 void rxe_train_send(struct rxe_train *train);
 void rxe_train_lost(struct rxe_train_gate *gate);
 
-bool rxe_train_admit(struct rxe_dev *rxe, struct sk_buff *skb);
+bool rxe_train_rcv_whole(struct rxe_dev *rxe, struct sk_buff *skb);
+void rxe_train_rcv_split(struct rxe_dev *rxe, struct sock *sk, struct sk_buff *skb);
 void rxe_train_count(struct sk_buff *skb);
-struct sk_buff *rxe_train_split(struct sock *sk, struct sk_buff *skb);
 bool rxe_train_next(struct rxe_pkt_info *pkt);
 bool rxe_train_follow(struct rxe_pkt_info *pkt);
 

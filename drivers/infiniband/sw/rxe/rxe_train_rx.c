@@ -93,14 +93,14 @@ static bool is_sound(struct sk_buff *skb, struct rxe_pkt_info *first)
 }
 
 /**
- * rxe_train_admit() - Check a received train, and go to its first packet.
+ * rxe_train_rcv_whole() - Receive a train without splitting it.
  * @rxe: the device that it is for
  * @skb: whose data starts at the UDP header
  *
- * Return: true, with the header pulled, if all packets are sound and for the
- * same task of one QP. Any other train has to be split.
+ * Return: true, with @skb consumed, if all packets are sound and for the same
+ * task of one QP. Any other train has to be split.
  */
-bool rxe_train_admit(struct rxe_dev *rxe, struct sk_buff *skb)
+bool rxe_train_rcv_whole(struct rxe_dev *rxe, struct sk_buff *skb)
 {
 	u32 size = packet_size(skb);
 	struct rxe_pkt_info *pkt = SKB_TO_PKT(skb);
@@ -114,6 +114,7 @@ bool rxe_train_admit(struct rxe_dev *rxe, struct sk_buff *skb)
 		__skb_push(skb, sizeof(struct udphdr));
 		return false;
 	}
+	__rxe_rcv(skb);
 	return true;
 }
 
@@ -134,45 +135,53 @@ static void set_id(struct iphdr *ip, __be16 id)
 	ip->id = id;
 }
 
+/* Whether a train's second packet has the ICRC for the first one's IP ID */
+static bool has_previous_id(struct sk_buff *skb, struct rxe_pkt_info pkt)
+{
+	if (pkt.paylen < RXE_BTH_BYTES + RXE_ICRC_SIZE)
+		return false;
+
+	pkt.opcode = bth_opcode(&pkt);
+	pkt.mask = RXE_TRAIN_MASK;
+	return rxe_icrc(skb, &pkt, -1) == *rxe_icrc_addr(&pkt);
+}
+
 /**
- * rxe_train_split() - Turn a train into a list of packets, as UDP would have.
+ * rxe_train_rcv_split() - Receive a train's packets one by one.
+ * @rxe: the device that it is for
  * @sk: the socket that received it
- * @skb: consumed
- *
- * Return: linear skbs whose data starts at the UDP header.
+ * @skb: consumed; its data starts at the UDP header
  */
-struct sk_buff *rxe_train_split(struct sock *sk, struct sk_buff *skb)
+void rxe_train_rcv_split(struct rxe_dev *rxe, struct sock *sk, struct sk_buff *skb)
 {
 	bool ipv4 = skb->protocol == htons(ETH_P_IP);
 	__be16 first_id = ipv4 ? ip_hdr(skb)->id : 0;
-	struct sk_buff *list, *next, **link = &list;
-	struct rxe_pkt_info pkt = {};
-	bool fixed_id = false;
+	struct sk_buff *next;
+	bool one_id = false;
 	int place = 0;
 
 	__skb_push(skb, -skb_mac_offset(skb));
-	list = udp_rcv_segment(sk, skb, ipv4);
-	skb_list_walk_safe(list, skb, next) {
-		__skb_pull(skb, skb_transport_offset(skb));
+	skb_list_walk_safe(udp_rcv_segment(sk, skb, ipv4), skb, next) {
+		place++;
+		skb_mark_not_on_list(skb);
+		__skb_pull(skb, skb_transport_offset(skb) + sizeof(struct udphdr));
 		if (skb_linearize(skb)) {
-			*link = next;
 			kfree_skb(skb);
 			continue;
 		}
-		link = &skb->next;
+
+		*SKB_TO_PKT(skb) = (struct rxe_pkt_info) {
+			.rxe = rxe, .port_num = 1, .mask = RXE_GRH_MASK,
+			.hdr = skb->data, .paylen = skb->len,
+		};
 
 		/* GRO also merges packets that have one ID, and does not say so. */
-		pkt.hdr = skb->data + sizeof(struct udphdr);
-		pkt.paylen = skb->len - sizeof(struct udphdr);
-		if (ipv4 && ++place == 2 && pkt.paylen >= RXE_BTH_BYTES + RXE_ICRC_SIZE) {
-			pkt.opcode = bth_opcode(&pkt);
-			pkt.mask = RXE_TRAIN_MASK;
-			fixed_id = rxe_icrc(skb, &pkt, -1) == *rxe_icrc_addr(&pkt);
-		}
-		if (fixed_id)
+		if (ipv4 && place == 2)
+			one_id = has_previous_id(skb, *SKB_TO_PKT(skb));
+		if (one_id)
 			set_id(ip_hdr(skb), first_id);
+		__rxe_rcv(skb);
 	}
-	return list;
 }
 
 /* Move @pkt on to the next packet of its skb. Return: false if there is none. */
