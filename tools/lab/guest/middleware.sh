@@ -13,20 +13,32 @@
 # Documentation/networks.md has the reason.
 export UCX_UD_VERBS_ETH_DGID_CHECK=n UCX_TLS=rc_verbs,ud_verbs
 
-listens() { "${IN_B[@]}" ss -Hltn "sport = :$1" | grep -q .; }
+# mpirun reaches its ranks by the loopback interface, so both devices are in its namespace.
+mpi_rig() {
+	drop_pair
+	add_cable
+	add_hca "$HCA_A" "$CABLE_A" rxe
+	add_hca "$HCA_B" "$CABLE_B" rxe
+	LINK=rxe address_ends
+}
 
+# expect_crossed BLOCKS: at least that many of 64 KiB have come in by B's end of the cable.
+expect_crossed() { reaches $(($1 * 65536)) cat "/sys/class/net/$CABLE_B/statistics/rx_bytes"; }
+
+# Debian's ucx_perftest finds its peer by MPI.
 ucx() {
 	local test
-	rdma_pair
+	mpi_rig
 	for test in tag_bw ucp_get; do
-		start server "${IN_B[@]}" env "UCX_NET_DEVICES=$DEV_B:1" ucx_perftest
-		wait_until listens 13337
-		timeout 120 "${IN_A[@]}" env "UCX_NET_DEVICES=$DEV_A:1" ucx_perftest "$IP_B" -t $test -s 65536 -n 50 -w 5 |
-			tee "$TMP/client"
-		grep -q Final "$TMP/client"
-		wait "$PID"
+		timeout 300 mpirun --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca btl self,sm \
+			-n 1 env "UCX_NET_DEVICES=$HCA_B:1" ucx_perftest -t $test -s 65536 -n 50 -w 5 : \
+			-n 1 env "UCX_NET_DEVICES=$HCA_A:1" ucx_perftest -t $test -s 65536 -n 50 -w 5 | tee "$TMP/result"
+		grep -q Final "$TMP/result"
 	done
+	expect_crossed 50
 }
+
+listens() { "${IN_B[@]}" ss -Hltn "sport = :$1" | grep -q .; }
 
 # fabric msg|rdm: with no variable set. -c checks the data.
 fabric() {
@@ -41,16 +53,10 @@ fabric() {
 libfabric_msg() { fabric msg; }
 libfabric_rdm() { fabric rdm; }
 
-# mpirun reaches its ranks by the loopback interface, so both devices are in its namespace.
 open_mpi() {
-	drop_pair
-	add_cable
-	add_hca "$HCA_A" "$CABLE_A" rxe
-	add_hca "$HCA_B" "$CABLE_B" rxe
-	LINK=rxe address_ends
+	mpi_rig
 	checked_all_to_all "$HCA_A" "$HCA_B" "$HCA_A" "$HCA_B"
-	# Each of A's ranks gets 64 KiB from each of B's.
-	reaches $((4 * 65536)) cat "/sys/class/net/$CABLE_A/statistics/rx_bytes"
+	expect_crossed 4
 }
 
 run_tests ucx libfabric_{msg,rdm} open_mpi | write_verdicts
