@@ -11,7 +11,7 @@
 . /lab/outside_lib.sh
 
 # Documentation/networks.md has the reason.
-export UCX_UD_VERBS_ETH_DGID_CHECK=n UCX_TLS=rc_verbs,ud_verbs
+export UCX_UD_VERBS_ETH_DGID_CHECK=n
 
 # mpirun reaches its ranks by the loopback interface, so both devices are in its namespace.
 mpi_rig() {
@@ -30,9 +30,7 @@ ucx() {
 	local test
 	mpi_rig
 	for test in tag_bw ucp_get; do
-		timeout 300 mpirun --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca btl self,sm \
-			-n 1 env "UCX_NET_DEVICES=$HCA_B:1" ucx_perftest -t $test -s 65536 -n 50 -w 5 : \
-			-n 1 env "UCX_NET_DEVICES=$HCA_A:1" ucx_perftest -t $test -s 65536 -n 50 -w 5 | tee "$TMP/result"
+		on_ranks "ucx_perftest -t $test -s 65536 -n 50 -w 5" "$HCA_B" "$HCA_A" | tee "$TMP/result"
 		grep -q Final "$TMP/result"
 	done
 	expect_crossed 50

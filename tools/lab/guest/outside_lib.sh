@@ -8,7 +8,14 @@ write_verdicts() {
 		/^ok / { print "PASSED", $3 >"/io/verdicts" } /^not ok / { print "FAILED", $4 >"/io/verdicts" }'
 }
 
-# checked_all_to_all DEVICE...: Open MPI with a rank on each. UCX may use nothing but verbs.
+# on_ranks COMMAND DEVICE...: Open MPI with a rank on each. UCX may use nothing but verbs.
+on_ranks() {
+	timeout 900 mpirun --allow-run-as-root --oversubscribe --bind-to none -n $(($# - 1)) --mca pml ucx --mca pml_ucx_tls any \
+		--mca pml_ucx_devices any --mca btl self --mca osc ^ucx -x UCX_TLS=rc_verbs,ud_verbs,self \
+		sh -c "shift \$OMPI_COMM_WORLD_RANK; UCX_NET_DEVICES=\$1:1 exec $1" rank "${@:2}"
+}
+
+# checked_all_to_all DEVICE...
 checked_all_to_all() {
 	export RANK='
 import random
@@ -24,8 +31,6 @@ for size in 8, 4096, 65536:
         world.Abort(1)
 print("correct")'
 	# shellcheck disable=SC2016 # the ranks' shells expand it
-	timeout 900 mpirun --allow-run-as-root --oversubscribe --bind-to none -n $# --mca pml ucx --mca pml_ucx_tls any \
-		--mca pml_ucx_devices any --mca btl self --mca osc ^ucx -x UCX_TLS=rc_verbs,ud_verbs,self \
-		sh -c 'shift $OMPI_COMM_WORLD_RANK; UCX_NET_DEVICES=$1:1 exec python3 -c "$RANK"' rank "$@" | tee "$TMP/ranks"
+	on_ranks 'python3 -c "$RANK"' "$@" | tee "$TMP/ranks"
 	expect_eq "the ranks with the right data" "$(grep -o correct "$TMP/ranks" | wc -l)" $#
 }

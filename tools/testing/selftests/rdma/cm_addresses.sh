@@ -31,8 +31,8 @@ siw_loopback_stays_local()
 
 memberships()
 {
-	ip -n "$NS_A" maddress show dev eth0
-	ip -n "$NS_B" maddress show dev eth0
+	ip -n "$NS_A" maddress show dev eth0 | grep inet
+	ip -n "$NS_B" maddress show dev eth0 | grep inet
 }
 
 has_left()
