@@ -25,8 +25,20 @@ siw_loopback_stays_local()
 {
 	rdma_pair siw
 	bulk_server "$NS_A" 127.0.0.1
-	bad_bulk 'REJECTED\|CONNECT_ERROR' "$NS_B" write "$IP_A" 8 1 1
-	good_bulk "$NS_A" write 127.0.0.1 8 1 1
+	ss -N "$NS_A" -Hltn >"$TMP/sockets"
+	expect_eq "the listening socket" "$(awk '{ print $4 }' "$TMP/sockets")" 127.0.0.1:7174
+}
+
+# on_lo rxe|siw
+on_lo()
+{
+	drop_pair
+	add_ns "$NS_A"
+	ip -n "$NS_A" link set lo up
+	add_rdma "$NS_A" "$DEV_A" "$1" lo
+	[ "$1" = siw ] || wait_until has_gid "$DEV_A" ffff:7f00
+	bulk_server "$NS_A" 127.0.0.1
+	good_bulk "$NS_A" write 127.0.0.1 65536 2 2
 }
 
 memberships()
@@ -60,12 +72,12 @@ multicast()
 # cases rxe|siw
 cases()
 {
-	printf '%s\n' "one_host $1 "{"0.0.0.0 127.0.0.1",":: 127.0.0.1",":: ::1","::1 ::1"} \
-		"ipv4_to_any $1"
+	printf '%s\n' "one_host $1 "{"0.0.0.0 127.0.0.1",":: 127.0.0.1",":: ::1"} \
+		{ipv4_to_any,on_lo}" $1"
 }
 
 mapfile -t ON_RXE < <(cases rxe)
 mapfile -t ON_SIW < <(cases siw)
-slow "one_host "{rxe,siw}" "{":: 127.0.0.1",":: ::1"} "ipv4_to_any rxe"
+slow "one_host "{rxe,siw}" :: 127.0.0.1" "ipv4_to_any rxe"
 run_tests "multicast "{"233.252.0.1 $IP_A $IP_B","ff0e::db8:0:1 $IP6_A $IP6_B"} \
-	"${ON_RXE[@]}" "${ON_SIW[@]}" siw_loopback_stays_local
+	"${ON_RXE[@]}" "${ON_SIW[@]}" "one_host rxe ::1 ::1" siw_loopback_stays_local

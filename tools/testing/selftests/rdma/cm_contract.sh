@@ -72,6 +72,11 @@ dead_peer()
 	DEADLINE=120 bad_bulk RDMA_CM_EVENT_UNREACHABLE "$NS_A" write "$IP_DEAD" 8 1 1
 }
 
+received_bytes()
+{
+	ss -N "$NS_A" -Htni | sed -n 's/.*bytes_received:\([0-9]*\).*/\1/p'
+}
+
 # The process has connections, and never reads its events.
 removal_beside_a_process()
 {
@@ -86,6 +91,17 @@ removal_beside_a_process()
 	wait "$PID"
 }
 
+siw_unloads_under_traffic()
+{
+	rdma_pair siw
+	bulk_server "$NS_B" "$IP_B"
+	start client "${IN_A[@]}" bulk read "$IP_B" 1048576 1000000 16
+	wait_until reaches 4000000 received_bytes
+	start unload rmmod siw
+	wait_until is_gone "$PID"
+	wait "$PID" || fail "$(<"$TMP/unload.err")"
+}
+
 # cases rxe|siw
 cases()
 {
@@ -95,5 +111,6 @@ cases()
 
 mapfile -t ON_RXE < <(cases rxe)
 mapfile -t ON_SIW < <(cases siw)
+disruptive "unloads siw"
 slow "${ON_RXE[@]}" {server_rejects,only_ipv6}" siw"
-run_tests "${ON_RXE[@]}" "${ON_SIW[@]}"
+run_tests "${ON_RXE[@]}" "${ON_SIW[@]}" siw_unloads_under_traffic

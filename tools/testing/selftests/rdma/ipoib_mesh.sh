@@ -87,7 +87,7 @@ tables_are_written()
 }
 
 # Once it has used all slots, OpenSM can write a table that lacks one of the keys.
-# The members are then drawn again.
+# The members are then drawn again, as they are if its sweep is late.
 move_keys()
 {
 	local draw end
@@ -95,13 +95,12 @@ move_keys()
 	for draw in {1..30}; do
 		draw_members
 		write_partitions
-		echo "sweep ${EPOCHREALTIME/./}" >>"$TMP/sweeps"
 		kill -HUP "${MANAGER[@]}"
-		for ((end = SECONDS + 15; SECONDS < end; )); do
+		for ((end = SECONDS + 3; SECONDS < end; )); do
 			tables_are_written && return
 			pause 0.1
 		done
-		progress "change $i, draw $draw: the manager has left a key out"
+		progress "change $i, draw $draw: the tables are not right yet"
 	done
 	fail "the tables are never right"
 }
@@ -239,14 +238,22 @@ start_traffic()
 	exec {TO_MESH}>"$TMP/to" {FROM_MESH}<"$TMP/from"
 }
 
-# The manager writes its own node's table with no SMP on a cable, so there the sweep's start counts.
+# The manager writes its own node's table with no SMP on a cable. There the last
+# write to any table counts, which a probe records on the sniffer's clock.
+table_writes()
+{
+	sed -nE 's/.* ([0-9]+)\.([0-9]{6}): rdma_.*/written \1\2/p' "$TRACE"
+}
+
 check_window()
 {
-	sort -nk2 "$TMP"/{sweeps,sniff} | awk -v bound="$WINDOW_MS" -v least="$SOAK_CHANGES" '
-		$1 == "sweep" { sweep = $2 }
+	table_writes >"$TMP/writes"
+	sort -nk2 "$TMP"/{writes,sniff} | awk -v bound="$WINDOW_MS" -v least="$SOAK_CHANGES" \
+		-v own="-(1|$NODES):" '
+		$1 == "written" { written = $2 }
 		$1 == "wrong" {
 			wrong++
-			age = $2 - sweep < $3 ? $2 - sweep : $3
+			age = $5 ~ own && $2 - written < $3 ? $2 - written : $3
 			if (age > latest) latest = age
 			if (age > bound * 1000 && late++ < 10) print
 		}
@@ -265,8 +272,9 @@ soak()
 	local -A longest=() count=()
 
 	echo "SEED=$SEED"
-	touch "$TMP/sweeps"
 	build_mesh
+	probe set_pkey_table
+	echo tai >"${TRACE%/*}/trace_clock"
 	wait_until no_node_queries
 	start_traffic
 	everybody_is_heard "at the start"

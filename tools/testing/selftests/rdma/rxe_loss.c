@@ -40,7 +40,7 @@ TEST_F(rxe, passing_failure)
 
 TEST_F(rxe, lasting_failure)
 {
-	connect_qp(self, 4, 1, 10);
+	connect_qp(self, 4, 1, 8);
 	ASSERT_EQ(0, system(setting("BREAK")));
 	post(self, IBV_WR_RDMA_WRITE, PEER_MTU, 0);
 	EXPECT_EQ(IBV_WC_RETRY_EXC_ERR, next_completion(self->qp).status);
@@ -95,6 +95,22 @@ TEST_F(rxe, timeout_beside_new_requests)
 			copies += self->packet.psn == PSN;
 	}
 	ASSERT_LE(2, copies);
+}
+
+/* The rest of a long read is still arriving, for longer than all retries would take. */
+TEST_F(rxe, retry_waits_behind_responses)
+{
+	connect_qp(self, 4, 1, 14);
+	post(self, IBV_WR_RDMA_READ, 4 * PEER_MTU, IBV_SEND_SIGNALED);
+	ASSERT_PACKET(OP_READ, PSN);
+	for (int i = 0; i < 700; i++) {
+		peer_respond(&self->peer, OP_READ_MIDDLE, PSN + 2, ACK, 0, PEER_MTU);
+		usleep(10000);
+	}
+	for (int i = 0; i < 4; i++)
+		peer_respond(&self->peer, i == 0 ? OP_READ_FIRST : i < 3 ? OP_READ_MIDDLE :
+			     OP_READ_LAST, PSN + i, ACK, 0, PEER_MTU);
+	ASSERT_SUCCESS();
 }
 
 TEST_F(rxe, seven_retries)

@@ -43,7 +43,19 @@ full_queue()
 	expect_eq "the RNR NAKs" "$(hw_counter "$DEV_B" send_rnr_err)" 0
 }
 
-slow "loss rnr_takes_no_retry" "filter passing_failure" "small_route lasting_failure"
+# slow_link write|read: an ACK takes four times the timeout.
+slow_link()
+{
+	need_modules sch_netem
+	pair_rig
+	add_qdisc "$NS_A" root netem rate 8mbit
+	add_qdisc "$NS_B" root netem rate 8mbit
+	transfer -t 14 "$1" "$IP_B" 1048576 2 2
+}
+
+slow "slow_link "{write,read} "loss "{rnr_takes_no_retry,retry_waits_behind_responses} \
+	"filter passing_failure" "small_route lasting_failure"
 run_tests "loss "{local_error_has_its_status,second_nak,gap_in_a_read} \
 	"loss "{timeout_beside_new_requests,seven_retries,rnr_takes_no_retry} \
-	{filter,small_route}" "{passing,lasting}_failure "full_queue "{write,read}
+	{filter,small_route}" "{passing,lasting}_failure {full_queue,slow_link}" "{write,read} \
+	"loss retry_waits_behind_responses"

@@ -72,12 +72,15 @@ merged_by_gro()
 	local ns
 
 	pair_rig "$1"
+	defer drop_pair
 	set_link "$NS_A" mtu 1500
 	as_on_a_wire
 	# A veth skips GRO if its peer could have sent large packets.
 	for ns in "$NS_A" "$NS_B"; do
 		set_feature "$ns" tso off
 		set_feature "$ns" gro on
+		# As on a NIC, a poll then finds single packets behind a train.
+		ip netns exec "$ns" sh -c "echo 1 >/sys/class/net/eth0/threaded"
 	done
 	probe udp_gro_complete
 	each_verb
