@@ -30,9 +30,9 @@ struct member {
 
 static struct sockaddr *parse(const char *text)
 {
-	struct addrinfo *found;
+	struct addrinfo *found, numeric = { .ai_flags = AI_NUMERICHOST };
 
-	if (getaddrinfo(text, NULL, &(struct addrinfo) { .ai_flags = AI_NUMERICHOST }, &found))
+	if (getaddrinfo(text, NULL, &numeric, &found))
 		errx(2, "bad address %s", text);
 	return found->ai_addr;
 }
