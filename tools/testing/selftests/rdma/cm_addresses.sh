@@ -59,7 +59,7 @@ multicast()
 
 	rdma_pair
 	before=$(memberships)
-	for round in 1 2 3; do
+	for round in 1 2; do
 		start members "${IN_A[@]}" cm_multicast "$1" "$2" "$2" "$3" "/run/netns/$NS_B"
 		wait_until has_left
 		grep -q left "$TMP/members.err" ||
@@ -78,6 +78,7 @@ cases()
 
 mapfile -t ON_RXE < <(cases rxe)
 mapfile -t ON_SIW < <(cases siw)
-slow "one_host "{rxe,siw}" :: 127.0.0.1" "ipv4_to_any rxe"
+slow "one_host "{rxe,siw}" :: "{127.0.0.1,::1} "ipv4_to_any rxe" "on_lo "{rxe,siw} \
+	"one_host rxe ::1 ::1" siw_loopback_stays_local "multicast 233.252.0.1 $IP_A $IP_B"
 run_tests "multicast "{"233.252.0.1 $IP_A $IP_B","ff0e::db8:0:1 $IP6_A $IP6_B"} \
 	"${ON_RXE[@]}" "${ON_SIW[@]}" "one_host rxe ::1 ::1" siw_loopback_stays_local

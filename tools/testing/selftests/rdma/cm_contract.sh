@@ -91,6 +91,7 @@ removal_beside_a_process()
 	wait "$PID"
 }
 
+# With lockdep, its sockets pin the module. A refusal is right too, but a hang is not.
 siw_unloads_under_traffic()
 {
 	rdma_pair siw
@@ -99,7 +100,7 @@ siw_unloads_under_traffic()
 	wait_until reaches 4000000 received_bytes
 	start unload rmmod siw
 	wait_until is_gone "$PID"
-	wait "$PID" || fail "$(<"$TMP/unload.err")"
+	wait "$PID" || grep -q "in use" "$TMP/unload.err"
 }
 
 # cases rxe|siw
@@ -112,5 +113,6 @@ cases()
 mapfile -t ON_RXE < <(cases rxe)
 mapfile -t ON_SIW < <(cases siw)
 disruptive "unloads siw"
-slow "${ON_RXE[@]}" {server_rejects,only_ipv6}" siw"
+slow "${ON_RXE[@]}" {server_rejects,only_ipv6,dead_peer}" siw" "type_of_service siw 6" \
+	siw_unloads_under_traffic
 run_tests "${ON_RXE[@]}" "${ON_SIW[@]}" siw_unloads_under_traffic

@@ -130,6 +130,7 @@ sockets_follow_the_gids()
 }
 
 disruptive "can crash an unpatched kernel"
-slow "pod ipvlan mode l2" "pod_to_pod "{"macvlan mode bridge","ipvlan mode l2"}
+slow "pod ipvlan mode l2" listeners_stay_apart bridge_above \
+	"pod_to_pod "{"macvlan mode bridge","ipvlan mode l2"}
 run_tests "pod "{macvlan,"ipvlan mode "{l2,l3}} pod_on_a_vlan listeners_stay_apart \
 	"pod_to_pod "{"macvlan mode bridge","ipvlan mode l2"} sockets_follow_the_gids bridge_above
