@@ -3,7 +3,7 @@
 # interop.sh 1|2: one of two guests on a cable. Each is client and server in every case.
 
 # shellcheck source=/dev/null
-. /opt/tests/rdma/cm_lib.sh
+. /opt/tests/rdma/bulk_lib.sh
 # shellcheck source=tools/lab/guest/meet.sh
 . /lab/meet.sh
 
@@ -29,6 +29,27 @@ ipv6() { NETWORK=2001:db8:: both_ways ipv6 '' '.completed == 20' -M 64; }
 slow_server() { both_ways slow '--stall 3000' '.completed == 20' -M 64; }
 full_backlog() { both_ways backlog '--backlog 4 --stall 500' '.completed == 20' --no-qp; }
 
+# Each guest in turn writes, reads and sends, so that both send trains and both get them. None may be lost.
+bulk_data() {
+	local client verb network before
+	before=$(hw_counter rxe0 completer_retry_err)
+	for client in 1 2; do
+		for verb in write,192.0.2. read,2001:db8:: read,192.0.2. send,2001:db8::; do
+			IFS=, read -r verb network <<<"$verb"
+			if [ "$ME" = $client ]; then
+				meet "bulk-$client-$verb-$network"
+				bulk -t 20 "$verb" "$network$OTHER" 70001 2 2
+			else
+				start server bulk serve ::
+				wait_until grep -q listening "$TMP/server.err"
+				meet "bulk-$client-$verb-$network"
+				wait "$PID"
+			fi
+		done
+	done
+	expect_eq "the retries" "$(hw_counter rxe0 completer_retry_err)" "$before"
+}
+
 lossy_cable() {
 	modprobe sch_netem
 	tc qdisc add dev eth0 root netem loss 5%
@@ -46,4 +67,4 @@ END
 rdma link add rxe0 type rxe netdev eth0
 wait_until grep -qs ^2001 /sys/class/infiniband/rxe0/ports/1/gids/[0-3]
 set +e
-run_tests {ipv4,ipv6,slow_server,full_backlog,lossy_cable}" on guest $ME"
+run_tests {ipv4,ipv6,bulk_data,slow_server,full_backlog,lossy_cable}" on guest $ME"

@@ -13,7 +13,7 @@
 
 . "$(dirname "$0")/ib_switch_lib.sh"
 
-: "${SEED:=1}" "${SOAK_CHANGES:=12}" "${LEAVES:=2}" "${WINDOW_MS:=2000}"
+: "${SEED:=1}" "${SOAK_CHANGES:=12}" "${LEAVES:=2}" "${WINDOW_MS:=1000}"
 DEADLINE=600
 
 # A case's own output is shown only when it ends.
@@ -97,7 +97,11 @@ move_keys()
 		write_partitions
 		kill -HUP "${MANAGER[@]}"
 		for ((end = SECONDS + 3; SECONDS < end; )); do
-			tables_are_written && return
+			if tables_are_written; then
+				# Within the window, limited members may hear each other.
+				pause "$((WINDOW_MS / 1000)).$(printf %03d $((WINDOW_MS % 1000)))"
+				return
+			fi
 			pause 0.1
 		done
 		progress "change $i, draw $draw: the tables are not right yet"
