@@ -2,11 +2,12 @@
 # shellcheck shell=bash
 # What bulk data costs on rxe, on siw and with TCP, and how long it takes on a link that loses packets.
 
-# noted_bulk ARG...
+# noted_bulk ADDRESS ARG...: the server binds to that address, as stock siw takes no IPv4 on ::.
 noted_bulk() {
 	next_command
-	note bulk "$@"
-	transfer "$@"
+	note bulk "${@:2}"
+	bulk_server "$NS_B" "$1"
+	good_bulk "$NS_A" "${@:2}"
 }
 
 # mebibyte_rig rxe|siw MTU
@@ -20,7 +21,7 @@ mebibyte_rig() {
 
 # mebibyte_row NAME VERB ADDRESS: 1,024 messages are 64 MiB.
 mebibyte_row() {
-	noted_bulk "$2" "$3" 65536 1024 16
+	noted_bulk "$3" "$2" "$3" 65536 1024 16
 	row "$1" kinst/MiB lower "$(result '.ns / 64000')"
 }
 
@@ -66,9 +67,9 @@ lossy_bulk() {
 	condition loss_percent 1 "1% of the RC packets are lost in each direction, at random. The QP's timeout is 67 ms," \
 		"and a time counts waiting and a nanosecond for each instruction."
 	for verb in write read; do
-		noted_bulk -t 14 $verb "$IP_B" 1048576 128 16
+		noted_bulk "$IP_B" -t 14 $verb "$IP_B" 1048576 128 16
 		row "1 MiB $verb at 1% loss, 16 at a time" ms lower "$(result '.ns / 128e6')"
-		noted_bulk -t 14 $verb "$IP_B" 1048576 128 1
+		noted_bulk "$IP_B" -t 14 $verb "$IP_B" 1048576 128 1
 		row "1 MiB $verb at 1% loss, one at a time" ms lower "$(result '.ns / 128e6')"
 	done
 }
