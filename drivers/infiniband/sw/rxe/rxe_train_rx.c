@@ -9,14 +9,16 @@
 #include "rxe_train.h"
 
 /* Return: those bytes, if they are in one piece that no user can change. */
-static u8 *piece_at(const struct sk_buff *skb, u32 offset, u32 len)
+static u8 *piece_at(const struct sk_buff *skb, u32 offset, u32 len, u8 **end)
 {
 	const struct skb_shared_info *shinfo = skb_shinfo(skb);
 	const struct sk_buff *next;
 	const skb_frag_t *frag;
 
-	if (offset < skb_headlen(skb))
+	if (offset < skb_headlen(skb)) {
+		*end = skb_tail_pointer(skb);
 		return offset + len <= skb_headlen(skb) ? skb->data + offset : NULL;
+	}
 	if (skb_has_shared_frag(skb) || !skb_frags_readable(skb))
 		return NULL;
 	offset -= skb_headlen(skb);
@@ -26,6 +28,7 @@ static u8 *piece_at(const struct sk_buff *skb, u32 offset, u32 len)
 			if (offset + len > skb_frag_size(frag) ||
 			    PageHighMem(skb_frag_page(frag)))
 				return NULL;
+			*end = skb_frag_address(frag) + skb_frag_size(frag);
 			return skb_frag_address(frag) + offset;
 		}
 		offset -= skb_frag_size(frag);
@@ -33,10 +36,22 @@ static u8 *piece_at(const struct sk_buff *skb, u32 offset, u32 len)
 
 	skb_walk_frags(skb, next) {
 		if (offset < next->len)
-			return piece_at(next, offset, len);
+			return piece_at(next, offset, len, end);
 		offset -= next->len;
 	}
 	return NULL;
+}
+
+/* The same for the bytes that follow @pkt, which has yet to move there. */
+static inline u8 *piece_after(const struct rxe_pkt_info *pkt,
+			      const struct sk_buff *skb, u32 len, u8 **end)
+{
+	u8 *next = pkt->hdr + pkt->paylen;
+
+	*end = pkt->piece_end;
+	if (len <= *end - next)
+		return next;
+	return piece_at(skb, pkt->train_offset + pkt->paylen, len, end);
 }
 
 /* A single packet counts as a train too, if that saves making it linear. */
@@ -45,19 +60,21 @@ static u32 packet_size(const struct sk_buff *skb)
 	return skb_shinfo(skb)->gso_size ?: skb->len;
 }
 
-/* Return: false, with @pkt unchanged, if no packet can be used in place there. */
-static bool move_to(struct rxe_pkt_info *pkt, const struct sk_buff *skb, u32 offset)
+/* Return: false, with @pkt unchanged, if no packet can be used in place after it. */
+static bool move_on(struct rxe_pkt_info *pkt, const struct sk_buff *skb)
 {
+	u32 offset = pkt->train_offset + pkt->paylen;
 	u32 len = min(skb->len - offset, packet_size(skb));
-	u8 *hdr;
+	u8 *hdr, *end;
 
 	if (offset + RXE_BTH_BYTES > skb->len)
 		return false;
-	hdr = piece_at(skb, offset, len);
+	hdr = piece_after(pkt, skb, len, &end);
 	if (!hdr)
 		return false;
 
 	pkt->hdr = hdr;
+	pkt->piece_end = end;
 	pkt->paylen = len;
 	pkt->train_offset = offset;
 	pkt->opcode = bth_opcode(pkt);
@@ -78,18 +95,18 @@ static bool goes_with(struct rxe_pkt_info *pkt, struct rxe_pkt_info *first)
 
 static bool is_sound(struct sk_buff *skb, struct rxe_pkt_info *first)
 {
-	u32 offset, size = packet_size(skb);
 	struct rxe_pkt_info pkt = *first;
 	struct rxe_icrc_run run = {};
 
 	if (bth_qpn(first) == IB_MULTICAST_QPN)
 		return false;
 
-	for (offset = 0; offset < skb->len; offset += size)
-		if (!move_to(&pkt, skb, offset) || !goes_with(&pkt, first) ||
+	do {
+		if (!goes_with(&pkt, first) ||
 		    rxe_icrc_next(skb, &pkt, &run) != *rxe_icrc_addr(&pkt))
 			return false;
-	return true;
+	} while (move_on(&pkt, skb));
+	return pkt.train_offset + pkt.paylen == skb->len;
 }
 
 /**
@@ -110,7 +127,7 @@ bool rxe_train_rcv_whole(struct rxe_dev *rxe, struct sk_buff *skb)
 
 	*pkt = (struct rxe_pkt_info) { .rxe = rxe, .port_num = 1 };
 	__skb_pull(skb, sizeof(struct udphdr));
-	if (!move_to(pkt, skb, 0) || !is_sound(skb, pkt)) {
+	if (!move_on(pkt, skb) || !is_sound(skb, pkt)) {
 		__skb_push(skb, sizeof(struct udphdr));
 		return false;
 	}
@@ -187,8 +204,7 @@ void rxe_train_rcv_split(struct rxe_dev *rxe, struct sock *sk, struct sk_buff *s
 /* Move @pkt on to the next packet of its skb. Return: false if there is none. */
 bool rxe_train_next(struct rxe_pkt_info *pkt)
 {
-	return pkt->mask & RXE_TRAIN_MASK &&
-	       move_to(pkt, PKT_TO_SKB(pkt), pkt->train_offset + pkt->paylen);
+	return pkt->mask & RXE_TRAIN_MASK && move_on(pkt, PKT_TO_SKB(pkt));
 }
 
 /* The same, but only to a packet that differs in nothing but the next PSN. */
@@ -196,17 +212,18 @@ bool rxe_train_follow(struct rxe_pkt_info *pkt)
 {
 	u32 offset = pkt->train_offset + pkt->paylen;
 	struct sk_buff *skb = PKT_TO_SKB(pkt);
-	u8 *hdr;
+	u8 *hdr, *end;
 
 	if (!(pkt->mask & RXE_TRAIN_MASK) || offset + pkt->paylen > skb->len)
 		return false;
 
-	hdr = piece_at(skb, offset, pkt->paylen);
+	hdr = piece_after(pkt, skb, pkt->paylen, &end);
 	if (!hdr || __bth_opcode(hdr) != pkt->opcode || __bth_pad(hdr) != bth_pad(pkt) ||
 	    __bth_psn(hdr) != ((pkt->psn + 1) & BTH_PSN_MASK))
 		return false;
 
 	pkt->hdr = hdr;
+	pkt->piece_end = end;
 	pkt->train_offset = offset;
 	pkt->psn = bth_psn(pkt);
 	return true;
