@@ -23,6 +23,19 @@ perftest_verb() {
 	latency_row "$1" -n 1000
 }
 
+# perftest takes the path MTU from the link, which makes it 1024 here.
+perftest_ordinary() {
+	local verb
+	rdma_pair
+	pin_neighbours
+	set_link "$NS_A" mtu 1500
+	set_link "$NS_B" mtu 1500
+	for verb in write read send; do
+		perftest "ib_${verb}_bw" -s 65536 -n 1000 -t 16
+		row "perftest $verb 64 KiB, MTU 1500" MiB/s higher "$(perftest_column 4)"
+	done
+}
+
 tcp_bandwidth() {
 	rdma_pair
 	pin_neighbours
@@ -36,4 +49,5 @@ tcp_bandwidth() {
 for verb in write read send; do
 	benchmark perftest-$verb headline wall perftest_verb $verb
 done
+benchmark perftest-1500 headline wall perftest_ordinary
 benchmark tcp headline wall tcp_bandwidth

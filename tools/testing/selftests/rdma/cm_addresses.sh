@@ -27,6 +27,19 @@ siw_loopback_stays_local()
 	bulk_server "$NS_A" 127.0.0.1
 	ss -N "$NS_A" -Hltn >"$TMP/sockets"
 	expect_eq "the listening socket" "$(awk '{ print $4 }' "$TMP/sockets")" 127.0.0.1:7174
+	bad_bulk RDMA_CM_EVENT_REJECTED "$NS_B" write "$IP_A" 8 1 1
+	bad_bulk RDMA_CM_EVENT_REJECTED "$NS_A" write "$IP_A" 8 1 1
+}
+
+siw_loopback_with_two_devices()
+{
+	need_modules dummy
+	rdma_pair siw
+	ip -n "$NS_A" link add second up type dummy
+	defer ip -n "$NS_A" link del second
+	add_rdma "$NS_A" "second$ID" siw second
+	bulk_server "$NS_A" 127.0.0.1
+	good_bulk "$NS_A" write 127.0.0.1 65536 2 2
 }
 
 # on_lo rxe|siw
@@ -73,12 +86,13 @@ multicast()
 cases()
 {
 	printf '%s\n' "one_host $1 "{"0.0.0.0 127.0.0.1",":: 127.0.0.1",":: ::1"} \
-		{ipv4_to_any,on_lo}" $1"
+		"one_host $1 "{"127.0.0.1 127.0.0.1","::1 ::1"} {ipv4_to_any,on_lo}" $1"
 }
 
 mapfile -t ON_RXE < <(cases rxe)
 mapfile -t ON_SIW < <(cases siw)
 slow "one_host "{rxe,siw}" :: "{127.0.0.1,::1} "ipv4_to_any rxe" "on_lo "{rxe,siw} \
-	"one_host rxe ::1 ::1" siw_loopback_stays_local "multicast 233.252.0.1 $IP_A $IP_B"
+	"one_host "{rxe,siw}" ::1 ::1" "one_host rxe 127.0.0.1 127.0.0.1" \
+	siw_loopback_{stays_local,with_two_devices} "multicast 233.252.0.1 $IP_A $IP_B"
 run_tests "multicast "{"233.252.0.1 $IP_A $IP_B","ff0e::db8:0:1 $IP6_A $IP6_B"} \
-	"${ON_RXE[@]}" "${ON_SIW[@]}" "one_host rxe ::1 ::1" siw_loopback_stays_local
+	"${ON_RXE[@]}" "${ON_SIW[@]}" siw_loopback_{stays_local,with_two_devices}
