@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The one retry before the timeout that a loss allows */
+/* The one retry before the timeout that a loss allows, and the early end of a read */
 
 #include "peer_fixture.h"
 
 #define OP_WRITE_FIRST	6
 #define OP_WRITE_LAST	8
+#define LONG_READ	4096	/* packets */
 #define LONG_TIMEOUT	24	/* 69 s, which no case waits for */
 
 #define ASSERT_LONG_SILENCE(ms) ASSERT_FALSE(peer_receive(&self->peer, &self->packet, ms))
@@ -38,21 +39,41 @@ TEST_F(rxe, one_for_each_loss)
 	}
 }
 
-TEST_F(rxe, after_a_gap_in_a_read)
+/* The read follows a write for which the early timer is set already. */
+TEST_F(rxe, none_beside_a_read)
 {
+	struct ibv_sge sge = sge_of(self->mr, 0, 8);
+	struct ibv_send_wr wrs[] = {
+		{ .opcode = IBV_WR_RDMA_WRITE, .sg_list = &sge, .num_sge = 1 },
+		{ .opcode = IBV_WR_RDMA_READ, .sg_list = &sge, .num_sge = 1 },
+	};
+
 	connect_qp(self, 4, 1, LONG_TIMEOUT);
 	post(self, IBV_WR_RDMA_READ, 2 * PEER_MTU, IBV_SEND_SIGNALED);
 	ASSERT_PACKET(OP_READ, PSN);
 	peer_respond(&self->peer, OP_READ_LAST, PSN + 1, ACK, 2, PEER_MTU);
 	ASSERT_PACKET(OP_READ, PSN);
-	ASSERT_PACKET(OP_READ, PSN);
 	ASSERT_SILENCE();
-
 	peer_respond(&self->peer, OP_READ_FIRST, PSN, ACK, 1, PEER_MTU);
 	peer_respond(&self->peer, OP_READ_LAST, PSN + 1, ACK, 2, PEER_MTU);
 	ASSERT_SUCCESS();
-	for (int i = 0; i < 2 * PEER_MTU; i++)
-		ASSERT_EQ(1 + i / PEER_MTU, buffer[i]);
+
+	post_list(self, wrs, ARRAY_SIZE(wrs));
+	ASSERT_PACKET(OP_WRITE_ONLY, PSN + 2);
+	ASSERT_PACKET(OP_READ, PSN + 3);
+	ASSERT_LONG_SILENCE(1500);
+}
+
+TEST_F(rxe, none_with_few_rnr_retries)
+{
+	struct ibv_qp_attr attr = { .rnr_retry = 1 };
+
+	connect_qp(self, 4, 1, LONG_TIMEOUT);
+	move_qp(self->qp, attr, IBV_QPS_SQD, 0);
+	move_qp(self->qp, attr, IBV_QPS_SQD, IBV_QP_RNR_RETRY);
+	move_qp(self->qp, attr, IBV_QPS_RTS, 0);
+	LOSE_A_PACKET(PSN);
+	ASSERT_LONG_SILENCE(1000);
 }
 
 /* A response has taken 2 s, so the next is not overdue within 1 s. */
@@ -78,6 +99,32 @@ TEST_F(rxe, takes_no_retry)
 		ASSERT_PACKET(OP_WRITE_LAST, PSN + 1);
 	ASSERT_EQ(IBV_WC_RETRY_EXC_ERR, next_completion(self->qp).status);
 	ASSERT_SILENCE();
+}
+
+/* The second request is queued long before the first could be answered in full. */
+TEST_F(rxe, read_ends_when_asked_again)
+{
+	int room = 16 * LONG_READ * PEER_MTU;
+	uint8_t *data = calloc(LONG_READ, PEER_MTU);
+	struct ibv_mr *mr = ibv_reg_mr(pd, data, LONG_READ * PEER_MTU, IBV_ACCESS_REMOTE_READ);
+	uint32_t psn = PSN;
+
+	ASSERT_NE(NULL, mr);
+	ASSERT_EQ(0, setsockopt(self->peer.sock, SOL_SOCKET, SO_RCVBUFFORCE, &room, sizeof(room)));
+	connect_qp(self, 4, 1, 0);
+	for (int i = 0; i < 2; i++)
+		peer_request(&self->peer, OP_READ, PSN + i, data + i * PEER_MTU, mr->rkey,
+			     (LONG_READ - i) * PEER_MTU);
+
+	/* The replay may begin where the first answer ends. Only it has a last packet. */
+	do {
+		ASSERT_TRUE(peer_receive(&self->peer, &self->packet, DEADLINE_MS));
+		if (self->packet.psn != PSN + 1)
+			ASSERT_EQ(psn, self->packet.psn);
+		psn = self->packet.psn + 1;
+	} while (self->packet.opcode != OP_READ_LAST);
+	ASSERT_EQ(PSN + LONG_READ, psn);
+	ASSERT_LONG_SILENCE(1000);
 }
 
 TEST_HARNESS_MAIN
