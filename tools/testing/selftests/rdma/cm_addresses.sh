@@ -27,8 +27,8 @@ siw_loopback_stays_local()
 	bulk_server "$NS_A" 127.0.0.1
 	ss -N "$NS_A" -Hltn >"$TMP/sockets"
 	expect_eq "the listening socket" "$(awk '{ print $4 }' "$TMP/sockets")" 127.0.0.1:7174
-	bad_bulk RDMA_CM_EVENT_REJECTED "$NS_B" write "$IP_A" 8 1 1
-	bad_bulk RDMA_CM_EVENT_REJECTED "$NS_A" write "$IP_A" 8 1 1
+	expect_status 1 bulk_client "$NS_B" write "$IP_A" 8 1 1
+	expect_status 1 bulk_client "$NS_A" write "$IP_A" 8 1 1
 }
 
 siw_loopback_with_two_devices()

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The one retry before the timeout that a loss allows, and the early end of a read */
+/* The one retry before the timeout that a loss allows, and repeats that end early */
 
 #include "peer_fixture.h"
 
@@ -99,6 +99,23 @@ TEST_F(rxe, takes_no_retry)
 		ASSERT_PACKET(OP_WRITE_LAST, PSN + 1);
 	ASSERT_EQ(IBV_WC_RETRY_EXC_ERR, next_completion(self->qp).status);
 	ASSERT_SILENCE();
+}
+
+/* The ACK for the first copy comes while the second is being sent, and no other does. */
+TEST_F(rxe, ack_ends_a_resend)
+{
+	const uint32_t packets = sizeof(buffer) / PEER_MTU;
+
+	connect_qp(self, 4, 1, 0);
+	for (uint32_t first = PSN; first < PSN + 4 * packets; first += packets) {
+		post(self, IBV_WR_RDMA_WRITE, sizeof(buffer), IBV_SEND_SIGNALED);
+		do
+			ASSERT_TRUE(peer_receive(&self->peer, &self->packet, DEADLINE_MS));
+		while (self->packet.psn != first + packets - 1);
+		peer_acknowledge(&self->peer, first, NAK_SEQUENCE);
+		peer_acknowledge(&self->peer, first + packets - 1, ACK);
+		ASSERT_SUCCESS();
+	}
 }
 
 /* The second request is queued long before the first could be answered in full. */
