@@ -19,7 +19,7 @@ perftest() {
 perftest_verb() {
 	rdma_pair
 	pin_neighbours
-	bandwidth_row "$1" -n 1000 -t 16
+	bandwidth_row "$1" -n 2000 -t 16
 	latency_row "$1" -n 1000
 }
 
@@ -36,13 +36,14 @@ perftest_ordinary() {
 	done
 }
 
+# Each end gets a CPU. Left to the scheduler they sometimes share one, at less than half the speed.
 tcp_bandwidth() {
 	rdma_pair
 	pin_neighbours
-	start server "${IN_B[@]}" iperf3 -s -1
+	start server taskset -c $(($(nproc) - 1)) "${IN_B[@]}" iperf3 -s -1
 	wait_until tcp_listens 5201
-	note iperf3 -c "$IP_B" -l 64K -t 2
-	timed "${IN_A[@]}" iperf3 -c "$IP_B" -l 64K -t 2 -J
+	note taskset -c 0 iperf3 -c "$IP_B" -l 64K -t 2
+	timed taskset -c 0 "${IN_A[@]}" iperf3 -c "$IP_B" -l 64K -t 2 -J
 	row "TCP on the same link" MiB/s higher "$(jq '.end.sum_received.bits_per_second / 8388608' "$TMP/timed")" control
 }
 

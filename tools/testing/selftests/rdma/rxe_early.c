@@ -66,12 +66,14 @@ TEST_F(rxe, none_beside_a_read)
 
 TEST_F(rxe, none_with_few_rnr_retries)
 {
-	struct ibv_qp_attr attr = { .rnr_retry = 1 };
+	struct ibv_qp_attr attr = {
+		.ah_attr = self->path, .dest_qp_num = PEER_QPN, .sq_psn = PSN,
+		.timeout = LONG_TIMEOUT, .retry_cnt = 7, .rnr_retry = 1,
+	};
 
-	connect_qp(self, 4, 1, LONG_TIMEOUT);
-	move_qp(self->qp, attr, IBV_QPS_SQD, 0);
-	move_qp(self->qp, attr, IBV_QPS_SQD, IBV_QP_RNR_RETRY);
-	move_qp(self->qp, attr, IBV_QPS_RTS, 0);
+	connect_qp(self, 4, 1, 0);
+	move_qp(self->qp, attr, IBV_QPS_RESET, 0);
+	start_qp(self->qp, attr);
 	LOSE_A_PACKET(PSN);
 	ASSERT_LONG_SILENCE(1000);
 }
@@ -109,9 +111,9 @@ TEST_F(rxe, ack_ends_a_resend)
 	connect_qp(self, 4, 1, 0);
 	for (uint32_t first = PSN; first < PSN + 4 * packets; first += packets) {
 		post(self, IBV_WR_RDMA_WRITE, sizeof(buffer), IBV_SEND_SIGNALED);
-		do
+		do {
 			ASSERT_TRUE(peer_receive(&self->peer, &self->packet, DEADLINE_MS));
-		while (self->packet.psn != first + packets - 1);
+		} while (self->packet.psn != first + packets - 1);
 		peer_acknowledge(&self->peer, first, NAK_SEQUENCE);
 		peer_acknowledge(&self->peer, first + packets - 1, ACK);
 		ASSERT_SUCCESS();
