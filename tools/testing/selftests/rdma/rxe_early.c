@@ -11,13 +11,15 @@
 #define ASSERT_LONG_SILENCE(ms) ASSERT_FALSE(peer_receive(&self->peer, &self->packet, ms))
 
 /* The second packet of a write is lost, and is sent again. */
-#define LOSE_A_PACKET(psn) do {							\
-	post(self, IBV_WR_RDMA_WRITE, 2 * PEER_MTU, IBV_SEND_SIGNALED);		\
-	ASSERT_PACKET(OP_WRITE_FIRST, psn);					\
-	ASSERT_PACKET(OP_WRITE_LAST, (psn) + 1);				\
-	peer_acknowledge(&self->peer, (psn) + 1, NAK_SEQUENCE);			\
-	ASSERT_PACKET(OP_WRITE_LAST, (psn) + 1);				\
-} while (0)
+static void lose_a_packet(struct __test_metadata *_metadata, FIXTURE_DATA(rxe) * self,
+			  uint32_t psn)
+{
+	post(self, IBV_WR_RDMA_WRITE, 2 * PEER_MTU, IBV_SEND_SIGNALED);
+	ASSERT_PACKET(OP_WRITE_FIRST, psn);
+	ASSERT_PACKET(OP_WRITE_LAST, psn + 1);
+	peer_acknowledge(&self->peer, psn + 1, NAK_SEQUENCE);
+	ASSERT_PACKET(OP_WRITE_LAST, psn + 1);
+}
 
 TEST_F(rxe, none_without_a_loss)
 {
@@ -31,7 +33,7 @@ TEST_F(rxe, one_for_each_loss)
 {
 	connect_qp(self, 4, 1, LONG_TIMEOUT);
 	for (uint32_t psn = PSN; psn < PSN + 4; psn += 2) {
-		LOSE_A_PACKET(psn);
+		lose_a_packet(_metadata, self, psn);
 		ASSERT_PACKET(OP_WRITE_LAST, psn + 1);
 		ASSERT_SILENCE();
 		peer_acknowledge(&self->peer, psn + 1, ACK);
@@ -39,7 +41,7 @@ TEST_F(rxe, one_for_each_loss)
 	}
 }
 
-/* The read follows a write for which the early timer is set already. */
+/* The second read follows a write for which the early timer is set already. */
 TEST_F(rxe, none_beside_a_read)
 {
 	struct ibv_sge sge = sge_of(self->mr, 0, 8);
@@ -74,7 +76,7 @@ TEST_F(rxe, none_with_few_rnr_retries)
 	connect_qp(self, 4, 1, 0);
 	move_qp(self->qp, attr, IBV_QPS_RESET, 0);
 	start_qp(self->qp, attr);
-	LOSE_A_PACKET(PSN);
+	lose_a_packet(_metadata, self, PSN);
 	ASSERT_LONG_SILENCE(1000);
 }
 
@@ -88,7 +90,7 @@ TEST_F(rxe, none_for_a_slow_peer)
 	peer_acknowledge(&self->peer, PSN, ACK);
 	ASSERT_SUCCESS();
 
-	LOSE_A_PACKET(PSN + 1);
+	lose_a_packet(_metadata, self, PSN + 1);
 	ASSERT_LONG_SILENCE(1000);
 }
 
@@ -96,7 +98,7 @@ TEST_F(rxe, none_for_a_slow_peer)
 TEST_F(rxe, takes_no_retry)
 {
 	connect_qp(self, 4, 1, 16);
-	LOSE_A_PACKET(PSN);
+	lose_a_packet(_metadata, self, PSN);
 	for (int copy = 0; copy < 7; copy++)
 		ASSERT_PACKET(OP_WRITE_LAST, PSN + 1);
 	ASSERT_EQ(IBV_WC_RETRY_EXC_ERR, next_completion(self->qp).status);
