@@ -24,7 +24,7 @@ diagnosis() {
 
 capture() {
 	shared_rig build_rig
-	wait_until reaches 1 8
+	wait_until can_ping 1 8
 	tshark -r "$RIG/capture" -T fields -e frame.protocols | sort | uniq -c | tee "$TMP/kinds"
 	grep -q 'infiniband:.*icmp' "$TMP/kinds"
 	expect_status 1 grep -v infiniband "$TMP/kinds"

@@ -36,6 +36,15 @@ void rxe_train_lost(struct rxe_train_gate *gate)
 		pause_trains(gate);
 }
 
+/*
+ * Without retries, the first train that a path fails would be fatal. A responder
+ * takes its own settings for the peer's, unless it stays in RTR and has none.
+ */
+static bool expects_retries(struct rxe_qp *qp)
+{
+	return (qp->attr.retry_cnt && qp->attr.timeout) || qp_state(qp) == IB_QPS_RTR;
+}
+
 /* Each fragment holds whole packets, so that they can be used in place. */
 static bool add_frags(struct sk_buff *skb, u32 bytes, u32 packet_len)
 {
@@ -71,8 +80,7 @@ u32 rxe_train_begin(struct rxe_train *train, struct rxe_qp *qp,
 	struct rxe_pkt_info *pkt = &train->pkt;
 	struct sk_buff *skb;
 
-	/* Without retries, the first train that a path fails would be fatal. */
-	if (payload <= qp->mtu || !qp->attr.retry_cnt || !qp->attr.timeout ||
+	if (payload <= qp->mtu || !expects_retries(qp) ||
 	    !rdma_protocol_roce(qp->ibqp.device, 1))
 		return 0;
 

@@ -35,7 +35,7 @@ diagnostics()
 
 	use_rig minhop
 	leaf=$(switch_lid leaf1) far=$(lid_of 4)
-	wait_until reaches 1 4
+	wait_until can_ping 1 4
 
 	ibnetdiscover "${on[@]}" >"$TMP/topology"
 	expect_eq "the switches" "$(grep -c ^Switch "$TMP/topology")" 4
@@ -66,10 +66,10 @@ switch_enforces()
 
 	use_rig minhop
 	leaf=$(switch_lid leaf1)
-	wait_until reaches 2 1
+	wait_until can_ping 2 1
 	defer eval "echo 0=0xffff >$table"
 	echo 0=0x8009 >"$table"
-	expect_status 1 reaches 2 1
+	expect_status 1 can_ping 2 1
 	says 'PortRcvConstraintErrors:\.*[1-9]' perfquery "${FROM_NODE_1[@]}" "$leaf" 2
 }
 
@@ -88,7 +88,7 @@ all_go_by()
 		from=${pair%:*} to=${pair#*:}
 		wait_until route_is "$from" "$to" "$1.*To ca"
 		on_node "$from" ip neigh flush dev ib0
-		wait_until reaches "$from" "$to"
+		wait_until can_ping "$from" "$to"
 	done
 }
 
@@ -130,7 +130,7 @@ parts_are_replaced()
 	wait_until node_is 4 DOWN
 	start_switch leaf2 "p$ID-"{3,4} "u$ID-2-"{1,2}
 	wait_until nodes_are ACTIVE
-	wait_until reaches 2 4
+	wait_until can_ping 2 4
 
 	ip link del "u$ID-2-1"
 	add_link "u$ID-2-1" "d$ID-2-1"

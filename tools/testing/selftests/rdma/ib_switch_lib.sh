@@ -118,8 +118,8 @@ on_node()
 	nsenter "--net=/run/netns/$NODE_NS$1" "${@:2}"
 }
 
-# reaches FROM TO [PING_OPTION...]
-reaches()
+# can_ping FROM TO [PING_OPTION...]
+can_ping()
 {
 	on_node "$1" ping -q -c 1 -W 2 "${@:3}" "192.0.2.$2"
 }

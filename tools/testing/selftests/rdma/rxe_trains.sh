@@ -50,6 +50,20 @@ whole()
 	expect_eq "B's count" $(($(hw_counter "$DEV_B" rcvd_pkts) - received)) "$sent"
 }
 
+# perftest's server never sets a timeout or a retry count. It sends 320 responses.
+responder_in_rtr()
+{
+	local before read=(ib_read_bw -F -s 65536 -n 5 -m 1024)
+
+	need_programs ib_read_bw
+	pair_rig
+	before=$(skbs "$NS_B")
+	start server "${IN_B[@]}" "${read[@]}" -x "$GID" -d "$DEV_B"
+	wait_until eval "ss -N $NS_B -Hltn | grep -q ."
+	timeout "$DEADLINE" "${IN_A[@]}" "${read[@]}" -x "$GID" -d "$DEV_A" "$IP_B" >/dev/null
+	(($(skbs "$NS_B") - before < 160)) || fail "B sent $(($(skbs "$NS_B") - before)) skbs"
+}
+
 as_on_a_wire()
 {
 	set_feature "$NS_A" tx-udp-segmentation off
@@ -124,7 +138,7 @@ wrong()
 }
 
 disruptive "sends malformed packets"
-slow "whole 4 1500" "whole 6 4200" "segmented 6" "merged_by_gro 4" switched_off
+slow "whole 4 1500" "whole 6 4200" "segmented 6" "merged_by_gro 4" switched_off responder_in_rtr
 run_tests "whole "{4,6}" "{4200,1500} {segmented,merged_by_gro}" "{4,6} switched_off \
 	"path_drops_trains "{write,read} "wrong "{packet_in_two_pieces,one_ip_id,bad_icrc,gap} \
-	"wrong "{packet_for_another_qp,more_than_announced,random}
+	"wrong "{packet_for_another_qp,more_than_announced,random} responder_in_rtr
