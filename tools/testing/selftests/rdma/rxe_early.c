@@ -122,6 +122,30 @@ TEST_F(rxe, ack_ends_a_resend)
 	}
 }
 
+/* The first ACK shows that the response is lost. The second can complete nothing. */
+TEST_F(rxe, ack_behind_a_lost_response)
+{
+	const uint32_t last = PSN + sizeof(buffer) / PEER_MTU;
+
+	connect_qp(self, 4, 1, 0);
+	post(self, IBV_WR_RDMA_READ, PEER_MTU, IBV_SEND_SIGNALED);
+	post(self, IBV_WR_RDMA_WRITE, sizeof(buffer), IBV_SEND_SIGNALED);
+	for (int copy = 0; copy < 2; copy++) {
+		ASSERT_PACKET(OP_READ, PSN);
+		for (uint32_t psn = PSN + 1; psn <= last; psn++) {
+			ASSERT_TRUE(peer_receive(&self->peer, &self->packet, DEADLINE_MS));
+			ASSERT_EQ(psn, self->packet.psn);
+		}
+		if (copy)
+			peer_respond(&self->peer, OP_READ_ONLY, PSN, ACK, 1, PEER_MTU);
+		else
+			peer_acknowledge(&self->peer, PSN + 1, ACK);
+		peer_acknowledge(&self->peer, last, ACK);
+	}
+	ASSERT_SUCCESS();
+	ASSERT_SUCCESS();
+}
+
 /* The second request is queued long before the first could be answered in full. */
 TEST_F(rxe, read_ends_when_asked_again)
 {

@@ -13,4 +13,4 @@ early()
 slow "early "{none_for_a_slow_peer,takes_no_retry,read_ends_when_asked_again}
 run_tests "early "{none_without_a_loss,one_for_each_loss,none_beside_a_read} \
 	"early "{none_with_few_rnr_retries,none_for_a_slow_peer,takes_no_retry} \
-	"early "{ack_ends_a_resend,read_ends_when_asked_again}
+	"early "{ack_ends_a_resend,ack_behind_a_lost_response,read_ends_when_asked_again}
