@@ -3,6 +3,7 @@
 #
 # Retries before the timeout; see rxe_early.c.
 
+. "$(dirname "$0")/bulk_lib.sh"
 . "$(dirname "$0")/wire_lib.sh"
 
 early()
